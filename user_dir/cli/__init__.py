@@ -1,0 +1,1 @@
+"""One file a verb: parse, call, print. Heavy imports wait until the verb runs."""

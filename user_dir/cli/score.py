@@ -1,0 +1,35 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from ..errors import UserError
+from .options import Encoding, Json, Lowercase, Tokenize
+
+
+def score(
+    hypotheses: Annotated[
+        Path, Argument(help="fairseq-generate's output or plain lines; - is stdin.")
+    ],
+    references: Annotated[list[Path], Argument(help="Raw reference translations.")],
+    tokenize: Tokenize = None,
+    lowercase: Lowercase = False,
+    as_json: Json = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Score translations with sacreBLEU's BLEU and chrF."""
+    from ..evaluation import scores
+    from ..evaluation.hypotheses import read_hypotheses, read_references
+
+    reference_sets = [read_references(path, encoding) for path in references]
+    if len(set(counts := [len(lines) for lines in reference_sets])) > 1:
+        raise UserError(f"the references have {counts} lines; they must match line for line")
+    translations = read_hypotheses(hypotheses, reference_sets[0], encoding)
+    result = scores.score(translations, reference_sets, tokenize=tokenize, lowercase=lowercase)
+    if as_json:
+        print(json.dumps(asdict(result)))
+    else:
+        print(f"BLEU {result.bleu:.2f}  {result.bleu_signature}  {result.bleu_details}")
+        print(f"chrF {result.chrf:.2f}  {result.chrf_signature}")

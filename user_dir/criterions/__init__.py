@@ -1,0 +1,1 @@
+"""The criterion that fairseq registers."""

@@ -1,0 +1,170 @@
+"""`--criterion lm_prior_cross_entropy`: label-smoothed cross-entropy + lambda * tau^2 * KL."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Optional
+
+import numpy as np
+import torch
+from fairseq import metrics
+from fairseq.criterions import FairseqCriterion, register_criterion
+from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
+from fairseq.dataclass import ChoiceEnum, FairseqDataclass
+from omegaconf import II
+from torch import Tensor, nn
+
+from ..errors import UserError
+from ..modules.fused_loss import Teaching, fused_loss
+from ..prior.prior import CachedStates, Prior, typical_sentences
+
+logger = logging.getLogger(__name__)
+
+Direction: Any = ChoiceEnum(["forward", "reverse"])
+TEACHER_STATES = "teacher_states"  # the sample's key for what the task attaches
+
+
+@dataclass
+class LMPriorConfig(FairseqDataclass):
+    label_smoothing: float = field(default=0.0, metadata={"help": "as in fairseq's criterion"})
+    prior_lambda: float = field(
+        default=0.5, metadata={"help": "weight of the KL term; 0 loads no teacher"}
+    )
+    prior_tau: float = field(default=2.0, metadata={"help": "temperature of both distributions"})
+    prior_kl: Direction = field(
+        default="forward", metadata={"help": "forward is KL(LM || model), reverse KL(model || LM)"}
+    )
+    prior_model: Optional[str] = field(
+        default=None, metadata={"help": "the teacher; by default the one given to priormt prepare"}
+    )
+    prior_context: int = field(
+        default=8, metadata={"help": "training lines that the teacher reads before each target"}
+    )
+    prior_cache_dir: Optional[str] = field(
+        default=None, metadata={"help": "where to cache the teacher; DATA/prior-cache by default"}
+    )
+    prior_live: bool = field(
+        default=False, metadata={"help": "run the teacher on every batch instead of caching it"}
+    )
+    sentence_avg: bool = II("optimization.sentence_avg")
+
+
+@register_criterion("lm_prior_cross_entropy", dataclass=LMPriorConfig)
+class LMPriorCrossEntropy(FairseqCriterion):
+    def __init__(self, cfg: LMPriorConfig, task: Any) -> None:
+        super().__init__(task)
+        if min(cfg.prior_lambda, cfg.prior_context) < 0 or cfg.prior_tau <= 0:
+            raise UserError("--prior-lambda and --prior-context must be >= 0, and --prior-tau > 0")
+        if not 0 <= cfg.label_smoothing < 1:
+            raise UserError("--label-smoothing must be at least 0 and below 1; 0.1 is usual")
+        if not hasattr(task, "training_targets"):
+            raise UserError("lm_prior_cross_entropy needs the translation task; leave --task out")
+        self.cfg = cfg
+        self.prior = self._build_prior() if cfg.prior_lambda else None
+
+    def _build_prior(self) -> Prior:
+        name = self.cfg.prior_model or self.task.text.lm
+        if not name:
+            raise UserError(
+                "the data was prepared without a teacher; run `priormt prepare` again with "
+                "--lm MODEL, or train without one with --prior-lambda 0"
+            )
+        targets = self.task.training_targets()
+        chosen = typical_sentences(targets.sizes, self.cfg.prior_context)
+        context = [targets[index].numpy() for index in chosen]
+        return Prior(
+            name, self.task.text.target, context, device=self.task.device, dtype=self.task.dtype
+        )
+
+    def cache_states(
+        self, targets: Sequence[np.ndarray], *, is_training: bool
+    ) -> CachedStates | None:
+        """Called by the task for each split or shard that it loads. None means run live."""
+        assert self.prior
+        root = Path(self.cfg.prior_cache_dir or self.task.folders[0] / "prior-cache")
+        cached = None if self.cfg.prior_live else self.prior.cached(targets, root)
+        if is_training and cached:
+            self.prior.teacher.release()
+        if not is_training and logger.isEnabledFor(logging.INFO):
+            fit = self.prior.fit(targets, cached, self.cfg.prior_tau)
+            logger.info(
+                f"teacher on dev: perplexity {fit.perplexity:.1f}, end probability "
+                f"{fit.end_probability:.1%}, mass inside the dictionary {fit.dictionary_mass:.1%} "
+                f"({fit.dictionary_mass_at_tau:.1%} at tau {self.cfg.prior_tau:g})"
+            )
+        return cached
+
+    def forward(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, int, dict[str, Any]]:
+        is_real = sample["target"] != self.padding_idx
+        targets = sample["target"][is_real]
+        features, output_weight = _features(model, sample["net_input"], is_real)
+        losses = fused_loss(
+            features,
+            output_weight,
+            targets,
+            smoothing=self.cfg.label_smoothing,
+            teaching=self._teaching(sample, targets, is_real),
+            dtype=self.task.dtype,  # never fp16: this gradient is made before loss scaling
+        )
+        sample_size = len(is_real) if self.cfg.sentence_avg else sample["ntokens"]
+        logging_output = {
+            "loss": losses.smoothed,
+            "nll_loss": losses.nll,
+            "kl": losses.kl,
+            "total_loss": losses.total.detach().clone(),
+            "ntokens": sample["ntokens"],
+            "nsentences": len(is_real),
+            "sample_size": sample_size,
+        }
+        return losses.total, sample_size, logging_output
+
+    def _teaching(
+        self, sample: dict[str, Any], targets: Tensor, is_real: Tensor
+    ) -> Teaching | None:
+        if not self.prior:
+            return None
+        states = sample.get(TEACHER_STATES)
+        if states is None:
+            sentences = targets.cpu().split(is_real.sum(1).tolist())
+            states = self.prior.live([sentence.numpy() for sentence in sentences])
+        return Teaching(
+            head=self.prior.head,
+            states=states["distinct"],
+            rows=states["rows"],
+            taught=self.prior.taught(targets),
+            weight=self.cfg.prior_lambda,
+            temperature=self.cfg.prior_tau,
+            reverse=str(self.cfg.prior_kl) == "reverse",
+        )
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        """`loss` leaves the KL out, so that the best checkpoint is not chosen on it."""
+        LabelSmoothedCrossEntropyCriterion.reduce_metrics(logging_outputs)
+        for name, unit in (("kl", "ntokens"), ("total_loss", "sample_size")):
+            total, count = (sum(log.get(key, 0) for log in logging_outputs) for key in (name, unit))
+            metrics.log_scalar(name, total / count / math.log(2), count, round=3)
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return True
+
+
+def _features(
+    model: Any, net_input: dict[str, Tensor], is_real: Tensor
+) -> tuple[Tensor, Tensor | None]:
+    """The real tokens' features and the output weight or, failing that, their logits and None.
+
+    Always through the model's own `forward`, where DistributedDataParallel prepares its hooks.
+    """
+    if hasattr(model, "output_weight"):
+        return model(**net_input, packed_features=True), model.output_weight
+    projection = getattr(model.decoder, "output_projection", None)
+    # With --find-unused-parameters, DDP would give up on a weight that `forward` did not use.
+    is_usable = not getattr(model, "find_unused_parameters", False)
+    if type(projection) is nn.Linear and projection.bias is None and is_usable:
+        return model(**net_input, features_only=True)[0][is_real], projection.weight
+    log_probs = model.get_normalized_probs(model(**net_input), log_probs=True)
+    return log_probs[is_real].to(torch.float32), None

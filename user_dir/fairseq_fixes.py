@@ -1,0 +1,224 @@
+"""Everything that patches or works around fairseq. Importing this file applies the patches.
+
+fairseq is no longer developed, so none of these will be fixed there.
+tests/integration/test_fairseq_fixes.py holds a test for each.
+"""
+
+import argparse
+import io
+import shutil
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import fairseq.data
+import fairseq.tasks
+import numpy as np
+import torch
+from fairseq import checkpoint_utils
+from fairseq.distributed import utils as distributed_utils
+from fairseq.file_io import PathManager
+from fairseq.models.ema.ema import EMA
+from fairseq.optim import adam
+from fairseq.trainer import Trainer
+
+from .checkpoints import read_checkpoint
+from .errors import UserError, report_mistakes_in_one_line
+from .modules.adam import fused_adam_step
+from .storage import whole_file
+from .text.pipeline import TextPipeline, Vocabulary
+
+UNSET = -1  # the default of --max-len-b
+
+report_mistakes_in_one_line()
+# fairseq causes these on every run, and its users can do nothing about them.
+for _message in (
+    ".*torch.cuda.amp.autocast",
+    "'pin_memory'",
+    "\nThe version_base",
+    ".*strict flag",
+):
+    warnings.filterwarnings("ignore", _message)
+
+
+def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Put a function in the place of `owner.name`. Its first argument is the original."""
+
+    def install(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+    return install
+
+
+# Registration and flags
+
+
+def replace_task(name: str, config: type) -> Callable[[type], type]:
+    """`register_task` keeps the first task of a name, and users should not need --task."""
+
+    def register(task: type) -> type:
+        fairseq.tasks.TASK_REGISTRY.pop(name)
+        return fairseq.tasks.register_task(name, dataclass=config)(task)
+
+    return register
+
+
+def mend_flags(parser: argparse.ArgumentParser) -> None:
+    """fairseq has no hook between parsing its flags and acting on them."""
+    if not isinstance(parser, argparse.ArgumentParser):  # a group, for fairseq's own docs
+        return
+    parser.set_defaults(max_len_b=UNSET)  # to tell a chosen 200 from fairseq's silent cut
+
+    @_wrap(parser, "parse_args")
+    def _(parse: Callable[..., argparse.Namespace], *arguments: Any) -> argparse.Namespace:
+        args = parse(*arguments)
+        if getattr(args, "bf16", False) and not args.tpu:  # fairseq would go looking for a TPU
+            args.bf16, args.precision = False, "bf16"
+        if (args.fp16 or args.amp) and args.precision not in ("auto", None):
+            raise UserError("--precision cannot be combined with --fp16 or --amp; choose one")
+        if hasattr(args, "max_epoch"):
+            _mend_training_flags(args)
+        return args
+
+
+def _mend_training_flags(args: argparse.Namespace) -> None:
+    if args.best_checkpoint_metric == "bleu":  # or fairseq would keep the worst model
+        args.eval_bleu = args.maximize_best_checkpoint_metric = True
+    elif args.maximize_best_checkpoint_metric and "loss" in args.best_checkpoint_metric:
+        raise UserError("this would keep the highest loss; add --best-checkpoint-metric bleu")
+    if not args.optimizer or not (args.max_tokens or args.batch_size):
+        raise UserError(
+            "training needs an optimizer and a batch size, as in --optimizer adam --lr 2e-3 "
+            "--lr-scheduler inverse_sqrt --warmup-updates 300 --max-tokens 1500"
+        )
+    if args.lr_scheduler == "polynomial_decay" and args.total_num_update is None:
+        if not args.max_update:
+            raise UserError("polynomial_decay needs to know the end; add --max-update N")
+        args.total_num_update = args.max_update  # the documented default, which argparse loses
+
+
+# Checkpoints
+
+
+@_wrap(checkpoint_utils, "load_checkpoint_to_cpu")
+def _(load: Callable[..., Any], path: str, arg_overrides: Any = None, **options: Any) -> Any:
+    """Explain a refused file in one line, and take no word about hardware from a checkpoint."""
+    read_checkpoint(Path(path))
+    this_machine = {"precision": "auto", "cpu": False}
+    return load(path, this_machine | (arg_overrides or {}), **options)
+
+
+@_wrap(Trainer, "load_checkpoint")
+def _(load: Callable[..., Any], trainer: Any, filename: str, *args: Any, **kwargs: Any) -> Any:
+    """fairseq resumes without asking the task, and trains from scratch on a mistyped name."""
+    if Path(filename).is_file():
+        trainer.task.load_state_dict(read_checkpoint(Path(filename)).get("task_state", {}))
+    elif trainer.cfg.checkpoint.restore_file != "checkpoint_last.pt":
+        raise UserError(f"--restore-file {filename} does not exist; correct it or leave it out")
+    return load(trainer, filename, *args, **kwargs)
+
+
+@_wrap(checkpoint_utils, "_torch_persistent_save")
+def _(save: Callable[..., Any], state: Any, file: Any) -> None:
+    """torch hides a full disk behind an error about stream positions."""
+    try:
+        save(state, file)
+    except RuntimeError as error:
+        if isinstance(cause := error.__context__, OSError):
+            raise OSError(cause.errno, cause.strerror, file.name) from None
+        raise
+
+
+@_wrap(PathManager, "copy")
+def _(_copy: object, source: str, destination: str, overwrite: bool = False) -> bool:
+    """checkpoint_last.pt is made by a plain copy, so a kill could leave half of it."""
+    with whole_file(Path(destination)) as partial:
+        shutil.copyfile(source, partial)
+    return True
+
+
+@_wrap(distributed_utils, "_broadcast_object_slow")
+def _(_broadcast: object, value: Any, src_rank: int, group: Any, dist_device: torch.device) -> Any:
+    """Ranks pass a loaded checkpoint on through torch.load, which refuses its DictConfig."""
+    holder = [value]
+    torch.distributed.broadcast_object_list(holder, src_rank, group, dist_device)
+    return holder[0]
+
+
+@_wrap(EMA, "restore")
+def _(restore: Callable[..., None], ema: Any, state: dict[str, Any], **options: Any) -> None:
+    """Loaded without their `version` keys, stock pre-norm stacks drop their final LayerNorm."""
+    versions = {key: value for key, value in ema.model.named_buffers() if key.endswith("version")}
+    restore(ema, versions | state, **options)
+
+
+# Speed
+
+
+@cache
+def fuse_adam() -> None:
+    """fairseq's Adam makes seven passes over each parameter. This makes the same update in one."""
+
+    @_wrap(adam.Adam, "step")
+    def _(step: Callable[..., None], optimizer: Any, closure: None = None) -> None:
+        if optimizer.param_groups[0]["params"][0].dtype == torch.float32:
+            fused_adam_step(optimizer.param_groups, optimizer.state)
+        else:  # --memory-efficient-fp16
+            step(optimizer, closure)
+
+
+# Text
+
+
+class Dictionary(fairseq.data.Dictionary):
+    """fairseq's dictionary touches tensors one element at a time, which is most of its cost."""
+
+    # Set where `BothLanguages` decodes, so that a habitual --post-process cannot get in first.
+    is_decoded_later = False
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary) -> "Dictionary":
+        return cls.load(io.StringIO(vocabulary.dictionary.decode(), newline=None))
+
+    def encode_line(self, line: str, *args: Any, **options: Any) -> torch.Tensor:
+        if (
+            not args
+            and not options.get("add_if_not_exist", True)
+            and not options.get("reverse_order")
+        ):
+            ids = list(map(self.indices.get, line.split()))
+            if None not in ids:  # unknown words are left to fairseq, which counts them
+                ids += [self.eos_index] if options.get("append_eos", True) else []
+                return torch.from_numpy(np.array(ids, np.int32))
+        return super().encode_line(line, *args, **options)
+
+    def string(self, tensor: Any, bpe_symbol: str | None = None, *args: Any, **options: Any) -> str:
+        ids = tensor.tolist() if torch.is_tensor(tensor) and tensor.dim() == 1 else tensor
+        return super().string(ids, None if self.is_decoded_later else bpe_symbol, *args, **options)
+
+
+class _SourceSymbols(str):
+    pass
+
+
+class SourceDictionary(Dictionary):
+    def string(self, *args: Any, **options: Any) -> str:
+        return _SourceSymbols(super().string(*args, **options))
+
+
+class BothLanguages:
+    """fairseq-generate gives one --bpe object the lines of both languages, so ours are marked."""
+
+    def __init__(self, text: TextPipeline) -> None:
+        self.text = text
+
+    def decode(self, symbols: str) -> str:
+        vocabulary = self.text.source if isinstance(symbols, _SourceSymbols) else self.text.target
+        return vocabulary.codec.decode(symbols.split())
+
+    def encode(self, constraint: str) -> str:
+        """Only --constraints come here: the task encodes source lines itself."""
+        return self.text.target.codec.encode([constraint])[0]

@@ -1,0 +1,1 @@
+"""The teacher: its vocabulary, its hidden states and their cache."""

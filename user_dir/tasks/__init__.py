@@ -1,0 +1,1 @@
+"""The task that takes the place of fairseq's `translation`."""

@@ -1,0 +1,73 @@
+"""The one reader of users' text files."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+from typing import IO, Any
+
+from ..errors import UserError
+
+STDIN = Path("-")
+MAX_LINE_CHARACTERS = 100_000
+
+# Text is decoded in blocks, so an exception would not tell the line. Bad bytes become a NUL
+# instead, which no sentence holds and which also gives away UTF-16 read as UTF-8.
+codecs.register_error("nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a file, a .gz file or stdin ("-"), without their ends. Only LF ends a line."""
+    name = "stdin" if path == STDIN else path
+    with _open_bytes(path) as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding, errors="nul", newline="\n")
+            lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + len("\ufeff\r\n")), "")
+            for number, raw in enumerate(lines, start=1):
+                line = raw.removeprefix("\ufeff").rstrip("\r\n")
+                if "\0" in line:
+                    raise UserError(
+                        f"{name}, line {number}: not {encoding} text; name its encoding with "
+                        "--encoding, such as cp932 (Shift_JIS) or utf-16"
+                    )
+                if number == 1 and not raw.endswith("\n") and raw.count("\r") > 1:
+                    raise UserError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise UserError(
+                        f"{name}, line {number}: over the limit of {MAX_LINE_CHARACTERS:,} "
+                        "characters; put one sentence on each line"
+                    )
+                yield line
+        except (LookupError, UnicodeError) as error:
+            raise UserError(f"cannot read {name} with --encoding {encoding}: {error}") from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise UserError(f"{name} is not a whole gzip file ({error}); copy it again") from None
+
+
+def read_pairs(source: Path, target: Path, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
+    """The lines of two files side by side. Unequal lengths raise once the shorter one ends."""
+    pairs = zip_longest(read_lines(source, encoding), read_lines(target, encoding))
+    for paired, (source_line, target_line) in enumerate(pairs):
+        if source_line is None or target_line is None:
+            longer = paired + 1 + sum(1 for _ in pairs)
+            counts = (paired, longer) if source_line is None else (longer, paired)
+            raise UserError(
+                f"{source} has {counts[0]} lines but {target} has {counts[1]}; "
+                "line N of one must translate line N of the other"
+            )
+        yield source_line, target_line
+
+
+def create_text_file(path: Path) -> IO[str]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("w", encoding="utf-8", newline="\n")
+
+
+def _open_bytes(path: Path) -> Any:
+    if path == STDIN:
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
