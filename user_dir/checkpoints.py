@@ -59,3 +59,26 @@ def carried_text(task_state: dict[str, Any], origin: object) -> TextPipeline | N
     return (
         TextPipeline.from_files(task_state[STATE_KEY], origin) if STATE_KEY in task_state else None
     )
+
+
+def text_of_checkpoint(path: Path) -> TextPipeline:
+    if text := carried_text(read_checkpoint(path).get("task_state", {}), path):
+        return text
+    raise UserError(
+        f"{path} was trained without priormt, so it has no dictionaries; name the folder that "
+        "holds them instead, with --data when translating"
+    )
+
+
+def languages_of_checkpoint(path: Path, data: Path) -> tuple[str, str]:
+    """From its training flags or, where those were left out, from the names in its data-bin."""
+    from fairseq.data.data_utils import infer_language_pair
+
+    state = read_checkpoint(path)
+    flags = vars(state["args"]) if state.get("args") else state["cfg"]["task"]
+    source, target = flags["source_lang"], flags["target_lang"]
+    if not (source and target):
+        source, target = infer_language_pair(str(data))
+    if not (source and target):
+        raise UserError(f"{path} does not name its languages; give its whole data-bin as --data")
+    return source, target

@@ -32,7 +32,6 @@ from .text.pipeline import TextPipeline, Vocabulary
 
 UNSET = -1  # the default of --max-len-b
 
-report_mistakes_in_one_line()
 # fairseq causes these on every run, and its users can do nothing about them.
 for _message in (
     ".*torch.cuda.amp.autocast",
@@ -70,6 +69,7 @@ def mend_flags(parser: argparse.ArgumentParser) -> None:
     """fairseq has no hook between parsing its flags and acting on them."""
     if not isinstance(parser, argparse.ArgumentParser):  # a group, for fairseq's own docs
         return
+    report_mistakes_in_one_line()
     parser.set_defaults(max_len_b=UNSET)  # to tell a chosen 200 from fairseq's silent cut
 
     @_wrap(parser, "parse_args")

@@ -5,8 +5,14 @@ import logging
 import typer
 
 from ..errors import report_mistakes_in_one_line
+from .average import average
+from .compare import compare
+from .doctor import doctor
+from .export import export
+from .plot import plot
 from .prepare import prepare
 from .score import score
+from .translate import translate
 from .user_dir import user_dir
 
 app = typer.Typer(
@@ -17,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for verb in (prepare, score, user_dir):
+for verb in (prepare, translate, export, score, compare, plot, average, doctor, user_dir):
     app.command()(verb)
 
 

@@ -1,5 +1,6 @@
 """Options that several verbs share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,3 +12,11 @@ Tokenize = Annotated[
 ]
 Lowercase = Annotated[bool, Option("--lowercase", help="Case-insensitive BLEU.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def short_names(paths: list[Path]) -> list[str]:
+    """Labels for files: their own names or their folders', whichever tell them apart."""
+    for names in ([path.stem for path in paths], [path.parent.name for path in paths]):
+        if len(set(names)) == len(paths) and all(names):
+            return names
+    return [str(path) for path in paths]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ..errors import UserError
-from ..text.codec import Side
+from ..text.codec import Side, is_written_without_spaces
 from ..text.pipeline import MAX_TOKENS, TextPipeline
 from .options import Encoding, Overwrite
 
@@ -43,7 +43,7 @@ def prepare(
     ] = None,
     target_vocab_size: Annotated[int | None, Option(min=1, help="The same, without --lm.")] = None,
     vocab_from: Annotated[
-        Path | None, Option(help="Reuse this data-bin's tokenizers, ids and text settings.")
+        Path | None, Option(help="Reuse a data-bin's or checkpoint's tokenizers and ids.")
     ] = None,
     vocab_text: Annotated[
         list[Path] | None, Option(help="More target-language text whose tokens to admit.")
@@ -78,7 +78,7 @@ def prepare(
 
     vocabularies: preparation.NewVocabularies | TextPipeline
     if vocab_from:
-        vocabularies = reused = TextPipeline.load(vocab_from)
+        vocabularies = reused = _text_of(vocab_from)
         choices = full_vocab, lm_source, source_vocab_size, target_vocab_size, vocab_text
         if any((*choices, lowercase, remove_spaces, moses)) or lm not in (None, reused.lm):
             raise UserError("--vocab-from fixes the vocabulary and text options; leave them out")
@@ -93,7 +93,7 @@ def prepare(
             raise UserError("a side that uses the LM's tokenizer has no size to set; leave it out")
 
         def side(language: str, *, uses_lm: bool) -> Side:
-            unspaced = language.partition("_")[0] in ("ja", "jp", "jpn", "zh")
+            unspaced = is_written_without_spaces(language)
             return Side(
                 language,
                 "lm" if uses_lm else "sentencepiece",
@@ -123,6 +123,14 @@ def prepare(
             overwrite=overwrite,
         )
     print(f"Prepared {destdir}. This command binarizes its encoded text again:\n{command}")
+
+
+def _text_of(origin: Path) -> TextPipeline:
+    if origin.is_file():
+        from ..checkpoints import text_of_checkpoint
+
+        return text_of_checkpoint(origin)
+    return TextPipeline.load(origin)
 
 
 def _languages(source: str | None, target: str | None, known: tuple[str, ...]) -> tuple[str, str]:

@@ -1,1 +1,5 @@
 """From a trained model to translated text."""
+
+from .translator import Translator
+
+__all__ = ["Translator"]

@@ -16,7 +16,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor, *, add_to: Tensor | None = None) -> Tensor:
         """dropout(x), or add_to + dropout(x) in one pass."""
         if self.training and self.probability and x.device.type == "cpu":
-            mask = self._scaled_mask(x)
+            mask = self._scaled_mask(x if add_to is None else add_to)
             return x * mask if add_to is None else torch.addcmul(add_to, x, mask)
         x = F.dropout(x, self.probability, self.training)
         return x if add_to is None else add_to + x
@@ -27,4 +27,4 @@ class Dropout(nn.Module):
         draws = generator.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
         dropped = round(self.probability * LEVELS)
         kept = torch.from_numpy((draws >= dropped).view(np.uint8)).view(x.shape)
-        return kept.float().mul_(LEVELS / (LEVELS - dropped))
+        return kept.to(x.dtype).mul_(LEVELS / (LEVELS - dropped))

@@ -11,12 +11,18 @@ from .symbols import UNK, symbol_for
 
 # Whatever some program takes for the end of a line or of a field.
 _BREAKS = re.compile("[ \t\n\v\f\r\x1c-\x1f\x85\u2028\u2029]+")
+# SentencePiece writes spaces as "▁", so a real one travels as a Unicode noncharacter.
+_LOW_BLOCK, _STAND_IN = "▁", "\ufdd0"
 _JAPANESE = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 _SPACE_BESIDE_JAPANESE = re.compile(f"(?<=[{_JAPANESE}]) | (?=[{_JAPANESE}])")
 
 
 def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
+
+
+def is_written_without_spaces(language: str) -> bool:
+    return language.partition("_")[0] in ("ja", "jp", "jpn", "zh")
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Side:
     def normalise(self, line: str) -> str:
         """The text that is cut into subwords."""
         line = self.as_written(one_line(line))
+        if self.tokenizer != "words":
+            line = line.replace(_LOW_BLOCK, _STAND_IN)
         if self.moses:
             line = _moses(self.language)[0].tokenize(line, escape=False, return_str=True)
         return line.lower() if self.lowercase else line
@@ -44,7 +52,7 @@ class Side:
         """Readable text from joined subwords."""
         if self.moses:
             text = _moses(self.language)[1].detokenize(text.split(), unescape=False)
-        return one_line(text)
+        return one_line(text.replace(_STAND_IN, _LOW_BLOCK))
 
 
 @cache

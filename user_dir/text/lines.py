@@ -14,19 +14,22 @@ from ..errors import UserError
 
 STDIN = Path("-")
 MAX_LINE_CHARACTERS = 100_000
+MAX_LOG_LINE_CHARACTERS = 50_000_000  # a progress bar redraws itself on one line
 
 # Text is decoded in blocks, so an exception would not tell the line. Bad bytes become a NUL
 # instead, which no sentence holds and which also gives away UTF-16 read as UTF-8.
 codecs.register_error("nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+def read_lines(
+    path: Path, encoding: str = "utf-8", *, max_characters: int = MAX_LINE_CHARACTERS
+) -> Iterator[str]:
     """The lines of a file, a .gz file or stdin ("-"), without their ends. Only LF ends a line."""
     name = "stdin" if path == STDIN else path
     with _open_bytes(path) as stream:
         try:
             text = io.TextIOWrapper(stream, encoding, errors="nul", newline="\n")
-            lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS + len("\ufeff\r\n")), "")
+            lines = iter(lambda: text.readline(max_characters + len("\ufeff\r\n")), "")
             for number, raw in enumerate(lines, start=1):
                 line = raw.removeprefix("\ufeff").rstrip("\r\n")
                 if "\0" in line:
@@ -36,9 +39,9 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                     )
                 if number == 1 and not raw.endswith("\n") and raw.count("\r") > 1:
                     raise UserError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
-                if len(line) > MAX_LINE_CHARACTERS:
+                if len(line) > max_characters:
                     raise UserError(
-                        f"{name}, line {number}: over the limit of {MAX_LINE_CHARACTERS:,} "
+                        f"{name}, line {number}: over the limit of {max_characters:,} "
                         "characters; put one sentence on each line"
                     )
                 yield line

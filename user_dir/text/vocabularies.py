@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable
 
-from .codec import Side
+from .codec import Side, is_written_without_spaces
 from .pipeline import Vocabulary
 from .subwords import LMPieces, SentencePieces, train_sentencepiece
 from .symbols import format_dictionary, symbol_for
@@ -17,7 +17,9 @@ def default_size(language: str, lines: list[str]) -> int:
     """The reference size, or less where most of those pieces would hardly occur."""
     alphabet = 256 + len(set().union(*lines))
     merges = max(sum(map(len, lines)) // CHARACTERS_PER_MERGE, 50)
-    return max(min(9000 if language in ("ja", "zh") else 5000, alphabet + merges), alphabet + 50)
+    return max(
+        min(9000 if is_written_without_spaces(language) else 5000, alphabet + merges), alphabet + 50
+    )
 
 
 def learn_vocabulary(

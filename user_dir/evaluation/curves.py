@@ -1,0 +1,62 @@
+"""Learning curves from the logs of fairseq-train."""
+
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ..errors import UserError
+from ..storage import whole_file
+from ..text.lines import MAX_LOG_LINE_CHARACTERS, read_lines
+
+PANELS = {"loss": "loss (bits a token)", "kl": "KL to the teacher (bits a token)", "bleu": "BLEU"}
+_SUMMARY = re.compile(r"\| INFO \| (train|valid) \| (.*)")
+_FIELD = re.compile(r"(?:^|\| )(\w+) (\S+)(?= \||$)")
+
+Curves = dict[tuple[str, str], dict[int, float]]  # (measure, split) to values by update
+
+
+def read_curves(log: Path, encoding: str = "utf-8") -> Curves:
+    """Reads every --log-format. Where a resumed run repeats an update, its last value counts."""
+    curves: Curves = defaultdict(dict)
+    for line in read_lines(log, encoding, max_characters=MAX_LOG_LINE_CHARACTERS):
+        if summary := _SUMMARY.search(line):
+            split, fields = summary[1], _fields(summary[2].strip(), prefix=summary[1] + "_")
+            for measure in PANELS.keys() & fields.keys() if "num_updates" in fields else ():
+                curves[measure, split][int(fields["num_updates"])] = float(fields[measure])
+    if not curves:
+        raise UserError(f"{log} has no finished epoch; give the saved output of fairseq-train")
+    return curves
+
+
+def _fields(text: str, prefix: str) -> dict[str, str]:
+    if text.startswith("{") and text.endswith("}"):
+        return {name.removeprefix(prefix): value for name, value in json.loads(text).items()}
+    return dict(_FIELD.findall(text))
+
+
+def plot_curves(runs: dict[str, Curves], destination: Path) -> None:
+    from matplotlib.figure import Figure
+
+    logged = {measure for curves in runs.values() for measure, _ in curves}
+    measures = [measure for measure in PANELS if measure in logged]
+    figure = Figure(figsize=(4.5 * len(measures), 4), layout="constrained")
+    if destination.suffix[1:] not in figure.canvas.get_supported_filetypes():
+        raise UserError(
+            f"cannot tell the image type of {destination}; end it in .png, .svg or .pdf"
+        )
+
+    for axes, measure in zip(
+        figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True
+    ):
+        lines, labels = [], []
+        for colour, (name, curves) in enumerate(runs.items()):
+            for split, style in (("train", "--"), ("valid", ".-")):
+                if points := sorted(curves.get((measure, split), {}).items()):
+                    lines += axes.plot(*zip(*points, strict=True), style, color=f"C{colour}")
+                    labels.append(f"{name} {split}".replace("$", r"\$"))  # $ would start mathtext
+        axes.set(title=PANELS[measure], xlabel="updates")
+        axes.grid(alpha=0.3)
+        axes.legend(lines, labels, fontsize="small")
+    with whole_file(destination) as partial:
+        figure.savefig(partial, dpi=120)
