@@ -5,9 +5,11 @@ saves about five seconds a command. Nothing of priormt is loaded before the comm
 """
 
 import json
+import logging
 import multiprocessing
 import os
 import re
+import resource
 import socket
 import sys
 import tempfile
@@ -103,13 +105,15 @@ def start_ranks(*arguments, count=2):
 
 
 def _main(arguments, streams, cwd, largest_file):
-    import resource
-
     for descriptor, mode in enumerate((os.O_RDONLY, os.O_WRONLY, os.O_WRONLY)):
         os.dup2(os.open(streams / str(descriptor), mode | os.O_CREAT), descriptor)
     if largest_file:  # writes beyond it fail, as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     multiprocessing.set_start_method(None, force=True)
+    if arguments[0] not in ("fairseq-generate", "fairseq-interactive"):
+        # Importing fairseq sets logging up. The other commands would have come first.
+        logging.root.handlers.clear()
+        logging.root.setLevel(logging.WARNING)
     os.chdir(cwd)
     sys.argv = arguments
     sys.stdin = os.fdopen(0, encoding="utf-8")

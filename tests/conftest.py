@@ -22,7 +22,8 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    write_sample(folder, {"train": 800, "dev": 24, "test": 24})
+    # Not multiples of 8, or fairseq dropping a last batch would go unseen.
+    write_sample(folder, {"train": 800, "dev": 27, "test": 27})
     return folder
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from .errors import UserError, first_line
+from .storage import whole_file
 from .text.pipeline import TextPipeline
 
 STATE_KEY = "priormt"  # in a checkpoint's task_state
@@ -52,6 +53,14 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     if not isinstance(state, dict) or "model" not in state:
         raise UserError(f"{path} is not a fairseq checkpoint; name one such as checkpoint_best.pt")
     return state
+
+
+def write_checkpoint(state: dict[str, Any], path: Path) -> None:
+    with whole_file(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # torch reports a full disk as a wrong stream position
+            raise error.__context__ or error from None
 
 
 def carried_text(task_state: dict[str, Any], origin: object) -> TextPipeline | None:

@@ -23,7 +23,7 @@ def report_mistakes_in_one_line() -> None:
         if isinstance(error, OSError) and error.strerror:
             place = f"{error.filename}: " if error.filename else ""
             print(f"error: {place}{error.strerror}", file=sys.stderr)
-        elif isinstance(error, UserError | FileNotFoundError):
+        elif isinstance(error, UserError | OSError):
             print(f"error: {error}", file=sys.stderr)
         else:
             show_traceback(kind, error, trace)

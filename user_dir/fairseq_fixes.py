@@ -6,6 +6,8 @@ tests/integration/test_fairseq_fixes.py holds a test for each.
 
 import argparse
 import io
+import logging
+import os
 import shutil
 import warnings
 from collections.abc import Callable
@@ -18,13 +20,14 @@ import fairseq.tasks
 import numpy as np
 import torch
 from fairseq import checkpoint_utils
+from fairseq.data import data_utils
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from fairseq.models.ema.ema import EMA
 from fairseq.optim import adam
 from fairseq.trainer import Trainer
 
-from .checkpoints import read_checkpoint
+from .checkpoints import read_checkpoint, write_checkpoint
 from .errors import UserError, report_mistakes_in_one_line
 from .modules.adam import fused_adam_step
 from .storage import whole_file
@@ -33,12 +36,7 @@ from .text.pipeline import TextPipeline, Vocabulary
 UNSET = -1  # the default of --max-len-b
 
 # fairseq causes these on every run, and its users can do nothing about them.
-for _message in (
-    ".*torch.cuda.amp.autocast",
-    "'pin_memory'",
-    "\nThe version_base",
-    ".*strict flag",
-):
+for _message in ("(?s).*(hydra|version_base)", ".*torch.cuda.amp.autocast", "'pin_memory'"):
     warnings.filterwarnings("ignore", _message)
 
 
@@ -70,6 +68,8 @@ def mend_flags(parser: argparse.ArgumentParser) -> None:
     if not isinstance(parser, argparse.ArgumentParser):  # a group, for fairseq's own docs
         return
     report_mistakes_in_one_line()
+    if logging.root.level == logging.DEBUG and "LOGLEVEL" not in os.environ:
+        logging.root.setLevel(logging.INFO)  # one of fairseq's speech models lowers it on import
     parser.set_defaults(max_len_b=UNSET)  # to tell a chosen 200 from fairseq's silent cut
 
     @_wrap(parser, "parse_args")
@@ -121,15 +121,13 @@ def _(load: Callable[..., Any], trainer: Any, filename: str, *args: Any, **kwarg
     return load(trainer, filename, *args, **kwargs)
 
 
-@_wrap(checkpoint_utils, "_torch_persistent_save")
-def _(save: Callable[..., Any], state: Any, file: Any) -> None:
-    """torch hides a full disk behind an error about stream positions."""
-    try:
-        save(state, file)
-    except RuntimeError as error:
-        if isinstance(cause := error.__context__, OSError):
-            raise OSError(cause.errno, cause.strerror, file.name) from None
-        raise
+@_wrap(checkpoint_utils, "torch_persistent_save")
+def _(save: Callable[..., None], state: Any, filename: str, async_write: bool = False) -> None:
+    """On a full disk fairseq retries, hides the cause and leaves its partial file behind."""
+    if async_write:
+        save(state, filename, async_write)
+    else:
+        write_checkpoint(state, Path(filename))
 
 
 @_wrap(PathManager, "copy")
@@ -153,6 +151,23 @@ def _(restore: Callable[..., None], ema: Any, state: dict[str, Any], **options: 
     """Loaded without their `version` keys, stock pre-norm stacks drop their final LayerNorm."""
     versions = {key: value for key, value in ema.model.named_buffers() if key.endswith("version")}
     restore(ema, versions | state, **options)
+
+
+# Batches
+
+
+@cache
+def keep_last_batch() -> None:
+    """fairseq-fixed silently drops the last batch unless its size is a multiple of 8.
+
+    That batch holds the longest sentences, of dev and test sets too.
+    """
+
+    @_wrap(data_utils, "batch_by_size")
+    def _(split: Callable[..., Any], indices: Any, *args: Any, **options: Any) -> list[np.ndarray]:
+        batches = list(split(indices, *args, **options)) if len(indices) else []
+        rest = np.asarray(indices[sum(map(len, batches)) :])
+        return [*batches, rest] if len(rest) else batches
 
 
 # Speed

@@ -29,6 +29,9 @@ def whole_file(path: Path) -> Iterator[Path]:
     try:
         yield partial
         os.replace(partial, path)
+    except OSError as error:
+        error.filename = error.filename or path  # a failed write names no file
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -60,5 +63,8 @@ def whole_folder(path: Path, *, marker: str, overwrite: bool) -> Iterator[Path]:
                 folder.rename(replaced)
             partial.rename(folder)
             shutil.rmtree(replaced, ignore_errors=True)
+        except OSError as error:
+            error.filename = error.filename or path
+            raise
         finally:
             shutil.rmtree(partial, ignore_errors=True)

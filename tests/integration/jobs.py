@@ -11,10 +11,11 @@ SHAPE = (
     "--encoder-attention-heads 2 --decoder-attention-heads 2"
 )
 TRAINING = (
-    "--arch transformer_relpos_small --criterion lm_prior_cross_entropy --label-smoothing 0.1 "
+    "--label-smoothing 0.1 "
     "--optimizer adam --lr 1e-2 --max-tokens 600 --max-update 6 --dropout 0 --num-workers 0 "
     "--log-format json --no-epoch-checkpoints"
 )
+OURS = "--arch transformer_relpos_small --criterion lm_prior_cross_entropy"
 STOCK = "--arch transformer --criterion label_smoothed_cross_entropy"
 
 
@@ -32,7 +33,7 @@ def prepare(corpus, destdir, flags="", *, languages="-s ja -t en"):
 
 def train(data, save_dir, flags="", *, user_dir=USER_DIR, device="--cpu --precision fp32"):
     """Later flags override earlier ones."""
-    extension = ["--user-dir", user_dir, *device.split()] if user_dir else ["--cpu"]
+    extension = ["--user-dir", user_dir, *f"{OURS} {device}".split()] if user_dir else ["--cpu"]
     return [
         "fairseq-train",
         data,

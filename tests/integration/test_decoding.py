@@ -57,7 +57,11 @@ def test_a_checkpoint_needs_neither_its_data_bin_nor_its_teacher(
 ):
     copy = shutil.copytree(teacher, tmp_path / "teacher")
     run(*prepare(corpus, tmp_path / "bin", f"--lm {copy}"))
-    run(*train(tmp_path / "bin", tmp_path, "--max-update 40"))
+    run(
+        *train(
+            tmp_path / "bin", tmp_path, "--max-update 150 --prior-lambda 0.02 --disable-validation"
+        )
+    )
     checkpoint = tmp_path / "checkpoint_last.pt"
     shutil.rmtree(copy)
     expected = run(*generate(tmp_path / "bin", checkpoint)).records("D")

@@ -5,6 +5,8 @@ import statistics
 
 import pytest
 import torch
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 from priormt.checkpoints import read_checkpoint
 from priormt.evaluation.curves import read_curves
@@ -68,14 +70,13 @@ def test_compare_equals_sacrebleus_paired_bootstrap(corpus, tmp_path):
     reference = corpus / "test.en"
     systems = [damaged(reference, tmp_path / f"s{seed}", 0.1, seed) for seed in (0, 1)]
     found = as_json("priormt", "compare", reference, *systems, "--json")
-    expected = as_json(
-        "sacrebleu", reference, "-i", *systems, *["-m", "bleu", "chrf", "--paired-bs", "-q"]
-    )
-    for ours, theirs in zip(found.values(), expected, strict=True):
-        for mine, their in ((ours["BLEU"], theirs["BLEU"]), (ours["chrF"], theirs["chrF2"])):
-            assert [mine["score"], mine["interval"], mine["p_value"]] == pytest.approx(
-                [their["score"], their["ci"], their["p_value"]], rel=1e-3
-            )
+    named = [(path.name, path.read_text().splitlines()) for path in systems]
+    metrics, references = {"BLEU": BLEU(), "chrF": CHRF()}, [reference.read_text().splitlines()]
+    _, expected = PairedTest(named, metrics, references, test_type="bs")()
+    for ours, theirs in (("BLEU", "BLEU"), ("chrF", "chrF2")):
+        for system, result in zip(found.values(), expected[theirs], strict=True):
+            numbers = [system[ours][key] for key in ("score", "interval", "p_value")]
+            assert numbers == pytest.approx([result.score, result.ci, result.p_value], rel=1e-3)
 
 
 def test_compare_averages_seeds_and_finds_no_gain_in_a_copy(corpus, tmp_path):
@@ -142,4 +143,4 @@ def test_average_makes_an_ordinary_checkpoint(choice, training, data, tmp_path):
     if choice == "--ema":
         expected = in_order[-1]["extra_state"]["ema"]
     torch.testing.assert_close(read_checkpoint(mean)["model"], expected)
-    assert len(run(*generate(data, mean)).records("D")) == 24
+    assert len(run(*generate(data, mean)).records("D")) == 27

@@ -79,6 +79,17 @@ def test_a_full_disk_is_named_and_spares_the_last_checkpoint(data, tmp_path):
     assert (tmp_path / "checkpoint_last.pt").read_bytes() == before
 
 
+def test_no_last_batch_is_dropped(training, generated, corpus, ordinary_data, tmp_path):
+    sentences = len((corpus / "test.en").read_text().splitlines())
+    assert sentences % 8
+    assert len(generated.records("D")) == sentences
+    assert training[1].logged("valid")[-1]["bsz"] == sentences
+    run(*train(ordinary_data, tmp_path, STOCK))
+    output = run(*generate(ordinary_data, tmp_path / "checkpoint_last.pt", "--max-len-b 3"))
+    assert len(output.records("D")) == sentences
+    assert "DEBUG" not in output.stderr and "Warning" not in output.stderr
+
+
 def test_an_interrupted_copy_leaves_the_old_checkpoint(tmp_path, monkeypatch):
     def copy_half(_source, destination):
         destination.write_text("ne")

@@ -23,7 +23,16 @@ def shell(*command, cwd):
 
 def test_the_quick_start_runs_the_whole_job_and_can_be_run_again(teacher, tmp_path):
     folder = tmp_path / "my run"
-    tiny = ["--encoder-layers", "1", "--decoder-layers", "1", "--encoder-embed-dim", "32", "--max-update", "20"]
+    tiny = [
+        "--encoder-layers",
+        "1",
+        "--decoder-layers",
+        "1",
+        "--encoder-embed-dim",
+        "32",
+        "--max-update",
+        "20",
+    ]
     command = ROOT / "scripts/quickstart.sh", "--lm", teacher, "--out", folder, "--", *tiny
     first = shell(*command, cwd=tmp_path)
     trained = (folder / "checkpoints/checkpoint_last.pt").stat().st_mtime

@@ -81,7 +81,7 @@ def test_the_dictionary_is_narrow_unless_asked(corpus, data, teacher, tmp_path):
     run(*prepare(corpus, tmp_path / "full", f"--lm {teacher} --full-vocab --lm-source"))
     narrow, more, full = map(TextPipeline.load, (data, tmp_path / "more", tmp_path / "full"))
     assert "Ġpenguins" in set(more.target.symbols) - set(narrow.target.symbols)
-    assert "ĠZebras" in set(full.target.symbols) - set(more.target.symbols)
+    assert "Ġproblems" in set(full.target.symbols) - set(more.target.symbols)
     assert len(full.target.symbols) > len(full.target.codec.subwords.pieces)
     assert full.source.symbols == full.target.symbols
 

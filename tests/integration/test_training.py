@@ -120,7 +120,7 @@ def test_precision_is_decided_here_and_bf16_stays_close(data, tmp_path):
 
 @pytest.mark.parametrize("flag", ["--fp16", "--memory-efficient-fp16", "--amp"])
 def test_fairseqs_half_precision_flags_run_on_the_cpu(flag, data, tmp_path):
-    flags = "--fp16-init-scale 1 --lr 1e-3"
+    flags = "--fp16-init-scale 1 --fp16-no-flatten-grads --lr 1e-3"
     result = run(*train(data, tmp_path, f"{flag} {flags}", device="--cpu"))
     plain = run(*train(data, tmp_path / "plain", flags))
     assert result.logged("valid")[-1]["kl"] == pytest.approx(

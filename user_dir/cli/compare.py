@@ -54,8 +54,10 @@ def _named_runs(systems: list[str]) -> dict[str, list[Path]]:
         name, _, files = ("", "", system) if is_file else system.rpartition("=")
         names.append(name)
         runs.append([Path(file) for file in ([files] if is_file else files.split(","))])
-    defaults = short_names([files[0] for files in runs])
-    names = [name or default for name, default in zip(names, defaults, strict=True)]
+    labels = iter(
+        short_names([files[0] for name, files in zip(names, runs, strict=True) if not name])
+    )
+    names = [name or next(labels) for name in names]
     if len(set(names)) < len(names):
         raise UserError("two systems have one name; tell them apart with NAME=FILE")
     return dict(zip(names, runs, strict=True))

@@ -5,9 +5,8 @@ from typing import Any
 
 import torch
 
-from ..checkpoints import carried_text, read_checkpoint
+from ..checkpoints import carried_text, read_checkpoint, write_checkpoint
 from ..errors import UserError
-from ..storage import whole_file
 
 State = dict[str, Any]
 MOST_INITIAL_WEIGHT = 0.05
@@ -52,8 +51,7 @@ def average(paths: list[Path], destination: Path, *, ema: bool = False) -> None:
     for key in ("ema", "ema_fp32_params", "val_loss", "best"):
         result["extra_state"].pop(key, None)
     result["extra_state"]["averaged"] = [path.name for path in paths]
-    with whole_file(destination) as partial, partial.open("wb") as file:
-        torch.save(result, file)
+    write_checkpoint(result, destination)
 
 
 def _updates(state: State) -> int:

@@ -9,7 +9,7 @@ from ..text.lines import read_lines
 
 # A progress bar that shares the file leaves its last state before a line, ended by "]" or CR.
 _RECORD = re.compile(r"(?:^|[\]\r])([SHD])-(\d+)\t(?:-?(?:\d[\d.e+-]*|inf|nan)(?:\t|$))?(.*)")
-_LOG = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| \w+ \| fairseq")
+_LOG = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \| \w+ \| fairseq|INFO:fairseq")
 
 
 def read_references(path: Path, encoding: str) -> list[str]:

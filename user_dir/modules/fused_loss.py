@@ -127,7 +127,7 @@ class _FusedLoss(torch.autograd.Function):
 def _replace_with_gradient(
     logits: Tensor, targets: Tensor, smoothing: float, teaching: Teaching | None, chunk: slice
 ) -> Tensor:
-    """Overwrite a chunk's logits with the gradient of the total; return its smoothed, nll and KL."""
+    """Overwrite a chunk's logits with the total's gradient; return its smoothed, nll and KL."""
     tokens, types = logits.shape
     # As in fairseq, the smoothing mass goes to the V - 1 wrong entries.
     on_wrong = smoothing / (types - 1)

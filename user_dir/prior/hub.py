@@ -1,4 +1,4 @@
-"""Loading a teacher from the Hugging Face hub or a folder. Code in a model's repository never runs."""
+"""Loading a teacher from the Hugging Face hub or a folder. A model's own code never runs."""
 
 from pathlib import Path
 from typing import Any

@@ -57,7 +57,7 @@ class PriorTranslationTask(TranslationTask):
         self.text = text
         self.device = torch.device("cuda" if torch.cuda.is_available() and not cfg.cpu else "cpu")
         self._models_are_ours: list[bool] = []
-        self._criterion: LMPriorCrossEntropy | None = None
+        self._criterion: Any = None
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -133,7 +133,7 @@ class PriorTranslationTask(TranslationTask):
         super().load_dataset(split, epoch, combine)
         dataset, is_training = self.datasets[split], split == self.cfg.train_subset
         annotations: dict[str, Annotation] = {}
-        if self._criterion and self._criterion.prior:
+        if isinstance(self._criterion, LMPriorCrossEntropy) and self._criterion.prior:
             cached = self._criterion.cache_states(self._targets(dataset), is_training=is_training)
             annotations |= {TEACHER_STATES: cached} if cached else {}
         if self.cfg.eval_bleu and self.text.reads_raw_text and not is_training:
@@ -158,6 +158,8 @@ class PriorTranslationTask(TranslationTask):
         return [self._readable(target) for target in self._targets(dataset)]  # binarized by hand
 
     def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
+        if not (self.is_stock and self._criterion):  # stock training stays as it is
+            fairseq_fixes.keep_last_batch()
         # Our model has no longest input, so only training needs to leave sentences out.
         if (
             all(self._models_are_ours)
@@ -179,9 +181,8 @@ class PriorTranslationTask(TranslationTask):
         return model
 
     def build_criterion(self, *args: Any, **kwargs: Any) -> Any:
-        criterion = super().build_criterion(*args, **kwargs)
-        self._criterion = criterion if isinstance(criterion, LMPriorCrossEntropy) else None
-        return criterion
+        self._criterion = super().build_criterion(*args, **kwargs)
+        return self._criterion
 
     def train_step(self, sample: Any, model: Any, criterion: Any, *args: Any, **kwargs: Any) -> Any:
         keep_freed_memory()

@@ -37,14 +37,16 @@ CORPORA = {
         "kyoto-",
         "https://www.phontron.com/kftt/download/",
         {
-            "kftt-data-1.0.tar.gz": "fcfcaa670d6d59aa691b0e909c0d7c393852dd2fb1d6310fda9b3282dc6d1638"
+            "kftt-data-1.0.tar.gz": (
+                "fcfcaa670d6d59aa691b0e909c0d7c393852dd2fb1d6310fda9b3282dc6d1638"
+            )
         },
     ),
 }
 
 
 def fetch(name: str, origin: Path | None, scratch: Path) -> dict[str, Path]:
-    """The file prefix of each fairseq split, from a folder or tarball or else from the publisher."""
+    """The file prefix of each fairseq split, from a folder, a tarball or the publisher."""
     name = name.lower()
     if name not in CORPORA:
         raise UserError(f"unknown --corpus {name}; choose from {', '.join(CORPORA)}")

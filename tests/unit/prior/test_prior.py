@@ -71,7 +71,9 @@ def test_fit_counts_line_ends_wherever_the_tokenizer_puts_them(
     nll = torch.nn.functional.cross_entropy(logits, torch.tensor(tokens))
     assert sum(at_end) == 20
     assert fit.perplexity == pytest.approx(math.exp(nll), rel=1e-2)
-    assert fit.end_probability == pytest.approx(probs[at_end][:, ends].sum(1).mean().item(), rel=1e-2)
+    assert fit.end_probability == pytest.approx(
+        probs[at_end][:, ends].sum(1).mean().item(), rel=1e-2
+    )
     assert fit.dictionary_mass == pytest.approx(probs[:, inside].sum(1).mean().item(), rel=1e-2)
     softened = (logits / 2).softmax(1)[:, inside].sum(1).mean().item()
     assert fit.dictionary_mass_at_tau == pytest.approx(softened, rel=1e-2)
