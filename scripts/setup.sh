@@ -5,7 +5,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${PRIORMT_VENV:-$root/.venv}
-tested_torch=2.13.0
+tested_torch=torch==2.13.0
 
 stamp=$venv/.priormt-installed
 wanted="$root $(cat "$root/setup.cfg" "$root/scripts/setup.sh" | cksum)"
@@ -22,12 +22,17 @@ if [[ ! -x $venv/bin/pip ]]; then
     if supported "$python"; then break; fi
   done
   "$python" -m venv "$venv"
+  # Where that interpreter has a torch already, use it from there instead of installing another.
+  if theirs=$("$python" -c 'import torch; print(torch.__path__[0])' 2>/dev/null); then
+    packages=$("$venv/bin/python" -c 'import site; print(site.getsitepackages()[0])')
+    dirname "$theirs" >"$packages/chosen-torch.pth"
+  fi
 fi
 
 install() { "$venv/bin/python" -m pip install "$@"; }
 
 if ! "$venv/bin/python" -m pip show --quiet torch 2>/dev/null; then
-  install "torch==$tested_torch"
+  install "$tested_torch"
 fi
 constraint=$venv/torch-constraint.txt
 "$venv/bin/python" -c 'import torch; print(f"torch=={torch.__version__}")' 2>/dev/null |

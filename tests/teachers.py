@@ -54,8 +54,10 @@ def make_tokenizer(lines, style="plain", size=600):
     )
 
 
-def make_teacher(folder, lines, *, style="plain", architecture="llama", seed=0, **settings):
-    tokenizer = make_tokenizer(lines, style)
+def make_teacher(
+    folder, lines, *, style="plain", architecture="llama", seed=0, learned=600, **settings
+):
+    tokenizer = make_tokenizer(lines, style, learned)
     if "vocab_size" in settings:
         tokenizer.add_tokens(
             [f"<|reserved_{i}|>" for i in range(len(tokenizer), settings["vocab_size"])]

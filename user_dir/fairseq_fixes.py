@@ -10,8 +10,9 @@ import logging
 import os
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from .checkpoints import read_checkpoint, write_checkpoint
 from .errors import UserError, report_mistakes_in_one_line
 from .modules.adam import fused_adam_step
 from .storage import whole_file
+from .text.lines import read_lines
 from .text.pipeline import TextPipeline, Vocabulary
 
 UNSET = -1  # the default of --max-len-b
@@ -72,6 +74,9 @@ def mend_flags(parser: argparse.ArgumentParser) -> None:
         logging.root.setLevel(logging.INFO)  # one of fairseq's speech models lowers it on import
     parser.set_defaults(max_len_b=UNSET)  # to tell a chosen 200 from fairseq's silent cut
 
+    if is_interactive := parser.get_default("buffer_size") is not None:
+        parser.add_argument("--encoding", default="utf-8", help="of the input, such as cp932")
+
     @_wrap(parser, "parse_args")
     def _(parse: Callable[..., argparse.Namespace], *arguments: Any) -> argparse.Namespace:
         args = parse(*arguments)
@@ -81,6 +86,8 @@ def mend_flags(parser: argparse.ArgumentParser) -> None:
             raise UserError("--precision cannot be combined with --fp16 or --amp; choose one")
         if hasattr(args, "max_epoch"):
             _mend_training_flags(args)
+        if is_interactive:
+            _mend_interactive_input(args.encoding)
         return args
 
 
@@ -89,6 +96,10 @@ def _mend_training_flags(args: argparse.Namespace) -> None:
         args.eval_bleu = args.maximize_best_checkpoint_metric = True
     elif args.maximize_best_checkpoint_metric and "loss" in args.best_checkpoint_metric:
         raise UserError("this would keep the highest loss; add --best-checkpoint-metric bleu")
+    if args.finetune_from_model and not Path(args.finetune_from_model).is_file():
+        raise UserError(
+            f"--finetune-from-model {args.finetune_from_model} is not a file; correct it"
+        )
     if not args.optimizer or not (args.max_tokens or args.batch_size):
         raise UserError(
             "training needs an optimizer and a batch size, as in --optimizer adam --lr 2e-3 "
@@ -98,6 +109,16 @@ def _mend_training_flags(args: argparse.Namespace) -> None:
         if not args.max_update:
             raise UserError("polynomial_decay needs to know the end; add --max-update N")
         args.total_num_update = args.max_update  # the documented default, which argparse loses
+
+
+def _mend_interactive_input(encoding: str) -> None:
+    """fairseq-interactive keeps a BOM and splits lines at a lone CR."""
+    from fairseq_cli import interactive
+
+    @_wrap(interactive, "buffered_read")
+    def _(_read: object, file: str, buffer_size: int) -> Iterator[list[str]]:
+        lines = read_lines(Path(file), encoding)
+        return iter(lambda: list(islice(lines, buffer_size)), [])
 
 
 # Checkpoints
@@ -118,7 +139,18 @@ def _(load: Callable[..., Any], trainer: Any, filename: str, *args: Any, **kwarg
         trainer.task.load_state_dict(read_checkpoint(Path(filename)).get("task_state", {}))
     elif trainer.cfg.checkpoint.restore_file != "checkpoint_last.pt":
         raise UserError(f"--restore-file {filename} does not exist; correct it or leave it out")
-    return load(trainer, filename, *args, **kwargs)
+    try:
+        return load(trainer, filename, *args, **kwargs)
+    except Exception as error:
+        if "architectures match" in str(error):
+            fix = "give the --arch and size flags that it was trained with"
+        elif "does not match" in str(error):
+            fix = "keep its --criterion and --optimizer, or add --reset-optimizer"
+        else:
+            raise
+        raise UserError(
+            f"{filename} does not fit this run; {fix}, or use a new --save-dir"
+        ) from None
 
 
 @_wrap(checkpoint_utils, "torch_persistent_save")

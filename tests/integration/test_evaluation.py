@@ -52,6 +52,15 @@ def test_score_equals_the_sacrebleu_command(language, ours, theirs, corpus, tmp_
     )
 
 
+def test_a_reference_may_have_another_encoding_than_the_translations(corpus, tmp_path):
+    (tmp_path / "reference").write_bytes((corpus / "test.ja").read_text().encode("cp932"))
+    command = "priormt", "score", corpus / "test.ja", tmp_path / "reference", "--json"
+    assert "reference, line 1" in refusal(*command)
+    assert "--hypotheses-encoding" in refusal(*command, "--encoding", "cp932")
+    scores = as_json(*command, "--encoding", "cp932", "--hypotheses-encoding", "utf-8")
+    assert scores["chrf"] == 100
+
+
 def test_an_n_best_list_scores_as_its_first_lines(generated, data, checkpoint, corpus):
     outputs = (
         run(*generate(data, checkpoint, "--nbest 3")).stdout,

@@ -29,6 +29,7 @@ def test_bf16_means_our_precision_not_a_tpu(data, tmp_path):
     ("flags", "message"),
     [
         ("--restore-file checkpoint_lsat.pt", "checkpoint_lsat.pt does not exist"),
+        ("--finetune-from-model gone.pt", "gone.pt is not a file"),
         ("--maximize-best-checkpoint-metric", "highest loss"),
         ("--fp16", "choose one"),
         ("--max-tokens 0", "batch size"),
@@ -40,6 +41,25 @@ def test_bf16_means_our_precision_not_a_tpu(data, tmp_path):
 )
 def test_misleading_flags_stop_with_the_reason(flags, message, data, tmp_path):
     assert message in refusal(*train(data, tmp_path, flags))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--decoder-layers 2", "size flags"), ("--optimizer sgd", "--reset-optimizer")],
+)
+def test_resuming_as_another_kind_of_run_says_what_differs(
+    flags, message, data, checkpoint, tmp_path
+):
+    assert message in refusal(*train(data, tmp_path, f"--restore-file {checkpoint} {flags}"))
+
+
+def test_interactive_reads_lines_as_every_other_command(data, checkpoint, generated, tmp_path):
+    sources = generated.records("S")
+    (tmp_path / "in").write_bytes(f"{sources[0]}\r\n猫\r犬\r\n{sources[1]}".encode("utf-16"))
+    command = generate(data, checkpoint, command="fairseq-interactive")
+    output = run(*command, "--input", tmp_path / "in", "--encoding", "utf-16")
+    assert output.records("D")[::2] == generated.records("D")[:2]
+    assert "limit of 4,096" in refusal(*command, stdin="猫" * 5000)
 
 
 def test_a_checkpoint_with_a_pickled_payload_is_refused_not_run(data, checkpoint, tmp_path):

@@ -125,6 +125,15 @@ def test_a_failed_run_costs_nothing_and_nothing_is_replaced_unasked(own, data, t
     assert not list(tmp_path.glob(".partial*"))
 
 
+def test_overwriting_replaces_the_data_but_keeps_what_else_was_put_there(corpus, data, tmp_path):
+    folder = shutil.copytree(data, tmp_path / "bin")
+    (folder / "checkpoints").mkdir()
+    (folder / "checkpoints/best.pt").write_text("hours of work")
+    run(*prepare(corpus, folder, "--overwrite", languages="-s en -t ja"))
+    assert (folder / "checkpoints/best.pt").read_text() == "hours of work"
+    assert list(folder.glob("*.en-ja.*")) and not list(folder.glob("*.ja-en.*"))
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..errors import UserError
 from ..storage import check_replaceable, whole_file
-from .options import Encoding, Json, Lowercase, Overwrite, Tokenize, short_names
+from .options import Encoding, HypothesesEncoding, Json, Lowercase, Overwrite, Tokenize, short_names
 
 
 def compare(
@@ -20,6 +20,7 @@ def compare(
     lowercase: Lowercase = False,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
+    hypotheses_encoding: HypothesesEncoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Compare systems, with confidence intervals and a paired bootstrap test."""
@@ -31,7 +32,7 @@ def compare(
         check_replaceable(html, overwrite=overwrite)
     references = read_references(reference, encoding)
     translations = {
-        name: [read_hypotheses(run, references, encoding) for run in runs]
+        name: [read_hypotheses(run, references, hypotheses_encoding or encoding) for run in runs]
         for name, runs in _named_runs(systems).items()
     }
     comparison = Comparison(references, translations, tokenize=tokenize, lowercase=lowercase)

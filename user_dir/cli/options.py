@@ -6,6 +6,9 @@ from typing import Annotated
 from typer import Option
 
 Encoding = Annotated[str, Option(help="Of the input, such as cp932 (Shift_JIS) or utf-16.")]
+HypothesesEncoding = Annotated[
+    str | None, Option(help="Of the translations, if it differs; fairseq writes utf-8.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Tokenize = Annotated[
     str | None, Option(help="sacreBLEU's tokenizer; 13a, or ja-mecab for a Japanese reference.")

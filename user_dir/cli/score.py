@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from ..errors import UserError
-from .options import Encoding, Json, Lowercase, Tokenize
+from .options import Encoding, HypothesesEncoding, Json, Lowercase, Tokenize
 
 
 def score(
@@ -18,6 +18,7 @@ def score(
     lowercase: Lowercase = False,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
+    hypotheses_encoding: HypothesesEncoding = None,
 ) -> None:
     """Score translations with sacreBLEU's BLEU and chrF."""
     from ..evaluation import scores
@@ -26,7 +27,7 @@ def score(
     reference_sets = [read_references(path, encoding) for path in references]
     if len(set(counts := [len(lines) for lines in reference_sets])) > 1:
         raise UserError(f"the references have {counts} lines; they must match line for line")
-    translations = read_hypotheses(hypotheses, reference_sets[0], encoding)
+    translations = read_hypotheses(hypotheses, reference_sets[0], hypotheses_encoding or encoding)
     result = scores.score(translations, reference_sets, tokenize=tokenize, lowercase=lowercase)
     if as_json:
         print(json.dumps(asdict(result)))

@@ -44,7 +44,7 @@ def translate(
         if by_line
         else translator.in_batches(lines)
     )
-    quiet = True if by_line or sys.stdout.isatty() else None  # None: unless stderr is a terminal
+    quiet = True if by_line or sys.stdout.isatty() else None  # None: shown on a terminal
     with tqdm(desc="translating", unit=" lines", disable=quiet) as progress:
         for batch in results:
             sys.stdout.buffer.write("".join(line + "\n" for line in batch).encode())

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..batching import batches
 from ..checkpoints import text_of_checkpoint
+from ..errors import UserError
 from ..tasks.translation import PriorTranslationConfig, PriorTranslationTask
 from ..text.pipeline import TextPipeline
 
@@ -21,7 +22,12 @@ def load_model(
     config = PriorTranslationConfig(cpu=cpu, fp16=False, amp=False)
     config.data = "--data"  # for messages; no other folder can disagree with the checkpoint
     task = PriorTranslationTask(config, text or text_of_checkpoint(path))
-    (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task)
+    try:
+        (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task)
+    except RuntimeError as error:
+        if "size mismatch" not in str(error):
+            raise
+        raise UserError(f"{path} has other dictionaries than --data; give its own") from None
     model.to(task.device).make_generation_fast_(need_attn=False)
     return model, task
 

@@ -19,16 +19,18 @@ from ..errors import UserError
 from ..models.transformer_relpos import RelposTransformer
 from ..modules.transformer import Layer, Stack, sinusoids
 from ..storage import whole_folder
-from ..text.pipeline import MAX_TOKENS
+from ..text.pipeline import FILE_NAMES, MAX_TOKENS
 from ..text.symbols import EOS
 from .checkpoint import load_model
 from .exported import FORMAT, MARKER
+
+OWN_NAMES = (MARKER, *FILE_NAMES, "model.bin", "config.json", "*_vocabulary.json")
 
 
 def export(
     checkpoint: Path, destination: Path, *, int8: bool = False, overwrite: bool = False
 ) -> None:
-    with whole_folder(destination, marker=MARKER, overwrite=overwrite) as folder:
+    with whole_folder(destination, own_names=OWN_NAMES, overwrite=overwrite) as folder:
         model, task = load_model(checkpoint, None, cpu=True)
         if not isinstance(model, RelposTransformer):
             raise UserError("only transformer_relpos models export; translate with the checkpoint")

@@ -12,8 +12,8 @@ _CLAUSE = re.compile(r".*?(?:[、，；：]|[,;:]\s|$)")
 
 
 def longest_whole_line(lengths: Lengths) -> int:
-    """Well past its longest training source, a model skips text without any sign."""
-    return min(max(2 * lengths.longest_source, 32), MAX_TOKENS)
+    """Well past the length of its training sources, a model skips text without any sign."""
+    return min(max(2 * lengths.usual_source, 32), MAX_TOKENS)
 
 
 def split_line(line: str, codec: Codec, limit: int) -> list[list[str]]:

@@ -20,7 +20,9 @@ def read_references(path: Path, encoding: str) -> list[str]:
 
 def read_hypotheses(path: Path, references: Sequence[str], encoding: str = "utf-8") -> list[str]:
     """One translation for each reference, in their order."""
-    hypotheses = parse_hypotheses(list(read_lines(path, encoding)), len(references), path)
+    flag = "--encoding" if encoding == "utf-8" else "--hypotheses-encoding"
+    lines = list(read_lines(path, encoding, flag=flag))
+    hypotheses = parse_hypotheses(lines, len(references), path)
     if _share_in_pieces(hypotheses) > 0.5 > _share_in_pieces(references):
         raise UserError(f"{path} holds subword pieces; run fairseq-generate with --user-dir")
     return hypotheses

@@ -10,7 +10,7 @@ EXAMPLES = 8  # in each direction
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { text-align: left; vertical-align: top; padding: .3em .9em .3em 0; overflow-wrap: break-word }
+th, td { text-align: left; vertical-align: top; padding: .3em .9em .3em 0 }
 th { border-bottom: 2px solid #888 } td { border-bottom: 1px solid #8884 }
 small { display: block; opacity: .7 } :root { color-scheme: light dark }
 """

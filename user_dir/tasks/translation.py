@@ -36,6 +36,7 @@ logger = logging.getLogger(__name__)
 
 Precision: Any = ChoiceEnum(["auto", "bf16", "fp32"])
 REFERENCES = "references"
+LONGEST_SENTENCE = 4096  # attention takes memory in the square of it
 
 
 @dataclass
@@ -160,15 +161,20 @@ class PriorTranslationTask(TranslationTask):
     def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
         if not (self.is_stock and self._criterion):  # stock training stays as it is
             fairseq_fixes.keep_last_batch()
-        # Our model has no longest input, so only training needs to leave sentences out.
+        # Our model has no last position, so only training needs to leave sentences out.
         if (
             all(self._models_are_ours)
             and not self.is_stock
             and not options.get("ignore_invalid_inputs")
         ):
+            if (longest := int(np.max(dataset.sizes))) > LONGEST_SENTENCE:
+                raise UserError(
+                    f"a line has {longest:,} tokens, over the limit of {LONGEST_SENTENCE:,}; put "
+                    "one sentence on each line, or use `priormt translate`, which splits lines"
+                )
             options["max_positions"] = None
             if options.get("max_tokens"):
-                options["max_tokens"] = max(options["max_tokens"], int(np.max(dataset.sizes)))
+                options["max_tokens"] = max(options["max_tokens"], longest)
         return super().get_batch_iterator(dataset, **options)
 
     # Training
@@ -234,8 +240,7 @@ class PriorTranslationTask(TranslationTask):
 
     def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Any) -> Any:
         if self.text.reads_raw_text:
-            lines = self.text.source.codec.encode(line.removeprefix("\ufeff") for line in lines)
-            encode_fn = str
+            lines, encode_fn = self.text.source.codec.encode(lines), str
         return super().get_interactive_tokens_and_lengths(lines, encode_fn)
 
     def _readable(self, tokens: Any) -> str:

@@ -22,7 +22,11 @@ codecs.register_error("nul", lambda error: ("\0", error.end))  # type: ignore[at
 
 
 def read_lines(
-    path: Path, encoding: str = "utf-8", *, max_characters: int = MAX_LINE_CHARACTERS
+    path: Path,
+    encoding: str = "utf-8",
+    *,
+    flag: str = "--encoding",
+    max_characters: int = MAX_LINE_CHARACTERS,
 ) -> Iterator[str]:
     """The lines of a file, a .gz file or stdin ("-"), without their ends. Only LF ends a line."""
     name = "stdin" if path == STDIN else path
@@ -35,7 +39,7 @@ def read_lines(
                 if "\0" in line:
                     raise UserError(
                         f"{name}, line {number}: not {encoding} text; name its encoding with "
-                        "--encoding, such as cp932 (Shift_JIS) or utf-16"
+                        f"{flag}, such as cp932 (Shift_JIS), utf-16 or utf-8"
                     )
                 if number == 1 and not raw.endswith("\n") and raw.count("\r") > 1:
                     raise UserError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
@@ -46,7 +50,7 @@ def read_lines(
                     )
                 yield line
         except (LookupError, UnicodeError) as error:
-            raise UserError(f"cannot read {name} with --encoding {encoding}: {error}") from None
+            raise UserError(f"cannot read {name} with {flag} {encoding}: {error}") from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{name} is not a whole gzip file ({error}); copy it again") from None
 

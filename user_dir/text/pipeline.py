@@ -4,9 +4,12 @@ A data-bin, a checkpoint and an exported model each hold these same files.
 """
 
 import json
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from ..errors import UserError
@@ -17,25 +20,31 @@ from .symbols import SPECIALS, parse_dictionary
 
 FORMAT = 1
 MANIFEST = "priormt.json"
+FILE_NAMES = (MANIFEST, "dict.*.txt", "tokenizer.*.model", "tokenizer.*.json")
 MAX_TOKENS = 1023  # fairseq's default of 1,024 positions, less </s>
 OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
+SMALLEST_OUTPUT_MARGIN = 30
 
 
 @dataclass(frozen=True)
 class Lengths:
     """What the training pairs say about the inputs and outputs that a model can handle."""
 
-    longest_source: int = MAX_TOKENS
-    output_margin: int = 200
+    usual_source: int = MAX_TOKENS  # 99% of the sources are no longer
+    output_margin: int = 200  # with it, `longest_output` cuts no training target
+
+    @classmethod
+    def of(cls, pairs: Counter[tuple[int, int]]) -> "Lengths":
+        """From the number of training pairs with each source and target length."""
+        ordered = sorted(pairs)
+        last_usual = bisect_left(
+            list(accumulate(map(pairs.__getitem__, ordered))), 0.99 * pairs.total()
+        )
+        margins = (target - OUTPUT_TOKENS_PER_SOURCE_TOKEN * source for source, target in pairs)
+        return cls(ordered[last_usual][0], max(SMALLEST_OUTPUT_MARGIN, *margins))
 
     def longest_output(self, source_tokens: int) -> int:
         return OUTPUT_TOKENS_PER_SOURCE_TOKEN * source_tokens + self.output_margin
-
-    def admitting(self, source_tokens: int, target_tokens: int) -> "Lengths":
-        margin = target_tokens - OUTPUT_TOKENS_PER_SOURCE_TOKEN * source_tokens
-        if source_tokens <= self.longest_source and margin <= self.output_margin:
-            return self
-        return self.widest(Lengths(source_tokens, margin))
 
     def widest(self, other: "Lengths") -> "Lengths":
         return Lengths(*map(max, astuple(self), astuple(other)))

@@ -18,14 +18,14 @@ from ..storage import whole_folder
 from .binarize import ENCODED, binarize, preprocess_arguments
 from .codec import Side
 from .lines import create_text_file, read_lines, read_pairs
-from .pipeline import MANIFEST, MAX_TOKENS, Lengths, TextPipeline, Vocabulary
+from .pipeline import FILE_NAMES, MAX_TOKENS, Lengths, TextPipeline, Vocabulary
 from .vocabularies import learn_vocabulary, narrowed, whole_lm_vocabulary
 
 logger = logging.getLogger(__name__)
 
 RAW = "raw"
 CHARACTERS_AT_ONCE = 500_000
-SHORTEST_LIMITS = Lengths(longest_source=0, output_margin=30)
+OWN_NAMES = (ENCODED, RAW, *FILE_NAMES, "*.*-*.*.bin", "*.*-*.*.idx", "preprocess.log")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def prepare(
     if any(destdir.resolve() in path.resolve().parents for path in chain(*inputs.values())):
         raise UserError(f"the input files lie inside {destdir}; choose another --destdir")
 
-    with whole_folder(destdir, marker=MANIFEST, overwrite=overwrite) as folder:
+    with whole_folder(destdir, own_names=OWN_NAMES, overwrite=overwrite) as folder:
         builder = _Builder(folder, sides, encoding)
         held_out = [split for split in inputs if split != "train"]
         for split in held_out:
@@ -162,7 +162,7 @@ class _Builder:
         source_text, target_text = map(_own_lines, self.normalised)
         source = whole_vocabulary(plan.source, source_text, plan.source_size)
         target = whole_vocabulary(plan.target, chain(target_text, extra_text()), plan.target_size)
-        pipeline = TextPipeline(source, target, SHORTEST_LIMITS, plan.lm)
+        pipeline = TextPipeline(source, target, Lengths(0, 0), plan.lm)
         pipeline, (source_used, target_used) = self.encode_training_text(pipeline, limits)
 
         if plan.source.tokenizer == "lm" and not plan.full_vocab:
@@ -182,7 +182,7 @@ class _Builder:
     ) -> tuple[TextPipeline, tuple[Counter[str], Counter[str]]]:
         """Return the pipeline with lengths that admit the kept pairs, and the symbols they use."""
         used: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-        lengths, kept = pipeline.lengths, 0
+        kept: Counter[tuple[int, int]] = Counter()
         pairs = zip(
             _encoded(pipeline.source, _own_lines(self.normalised[0])),
             _encoded(pipeline.target, _own_lines(self.normalised[1])),
@@ -198,16 +198,15 @@ class _Builder:
                 targets.write(target + "\n")
                 used[0].update(source_symbols)
                 used[1].update(target_symbols)
-                lengths = lengths.admitting(len(source_symbols), len(target_symbols))
-                kept += 1
+                kept[len(source_symbols), len(target_symbols)] += 1
         for path in self.normalised:
             path.unlink()
 
         dropped = "".join(f"; dropped {count:,} {reason}" for reason, count in self.dropped.items())
         if not kept:
             raise UserError(f"no training pair is left{dropped}; loosen those limits")
-        logger.info(f"train: {kept:,} pairs{dropped}")
-        return replace(pipeline, lengths=lengths), used
+        logger.info(f"train: {kept.total():,} pairs{dropped}")
+        return replace(pipeline, lengths=pipeline.lengths.widest(Lengths.of(kept))), used
 
     def encode_held_out(self, split: str, pipeline: TextPipeline) -> None:
         vocabularies = pipeline.source, pipeline.target

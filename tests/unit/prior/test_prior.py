@@ -114,7 +114,7 @@ def test_a_model_out_of_reach_explains_logging_in_and_keeps_the_token_secret(mon
 def test_never_runs_a_models_own_code(tmp_path):
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     (tmp_path / "config.json").write_text(
-        '{"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModelForCausalLM": "own.M"}}'
+        '{"model_type": "own", "auto_map": {"AutoConfig": "own.C"}}'
     )
     with pytest.raises(UserError, match="remote code"):
         hub.load_model(str(tmp_path), torch.float32)
