@@ -6,6 +6,7 @@ spot, so nothing of size tokens x vocabulary is kept for the backward pass.
 Shapes: N tokens, V dictionary entries, D model width, M distinct teacher states of width E.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,8 +16,9 @@ from torch.nn import functional as F
 
 from .packing import MASKED
 
+BITS = math.log2(math.e)  # in a nat
 CHUNK_LOGITS = 1 << 25  # enough rows for efficient matrix products
-CPU_SLICE_LOGITS = 1 << 18  # few enough for the softmaxes to stay in the processor's cache
+CPU_SLICE_LOGITS = 1 << 19  # few enough for the softmaxes to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -132,22 +134,37 @@ def _replace_with_gradient(
     # As in fairseq, the smoothing mass goes to the V - 1 wrong entries.
     on_wrong = smoothing / (types - 1)
     extra_on_target = 1 - smoothing - on_wrong
-    target_log_prob, summed_log_probs, kl = torch.zeros(3, tokens, device=logits.device)
+    target_bits, summed_bits, kl_bits = torch.zeros(3, tokens, device=logits.device)
     prior = _Prior(teaching, chunk) if teaching else None
 
     for rows in _slices(tokens, CPU_SLICE_LOGITS // types if logits.is_cpu else tokens):
-        log_probs = logits[rows].log_softmax(1, dtype=torch.float32)
+        scores = logits[rows].float()
+        model = _Softmax(torch.add(-BITS * scores.amax(1, keepdim=True), scores, alpha=BITS))
         right = targets[rows, None]
-        target_log_prob[rows] = log_probs.gather(1, right).squeeze(1)
-        summed_log_probs[rows] = log_probs.sum(1)
-        gradient = log_probs.exp()
-        gradient.scatter_(1, right, -extra_on_target, reduce="add")
+        target_bits[rows] = (model.log_total - model.scores.gather(1, right)).squeeze(1)
+        summed_bits[rows] = types * model.log_total.squeeze(1) - model.scores.sum(1)
+        gradient = model.weights.div_(model.total).scatter_(
+            1, right, -extra_on_target, reduce="add"
+        )
         if prior:
-            kl[rows] = prior.add_gradient(gradient, log_probs, rows)
+            kl_bits[rows] = prior.add_gradient(gradient, model.scores, rows)
         torch.sub(gradient, on_wrong, out=logits[rows])
 
-    nll = -target_log_prob.sum()
-    return torch.stack([extra_on_target * nll - on_wrong * summed_log_probs.sum(), nll, kl.sum()])
+    smoothed_bits = extra_on_target * target_bits + on_wrong * summed_bits
+    return torch.stack([smoothed_bits, target_bits, kl_bits]).sum(1) / BITS
+
+
+class _Softmax:
+    """A softmax left unnormalised, of scores in bits whose largest is 0.
+
+    This takes one exp2, where log_softmax and exp take two of the slower exp.
+    """
+
+    def __init__(self, scores: Tensor) -> None:
+        self.scores = scores
+        self.weights = scores.exp2()
+        self.total = self.weights.sum(1, keepdim=True)
+        self.log_total = self.total.log2()
 
 
 class _Prior:
@@ -157,28 +174,31 @@ class _Prior:
         distinct, self.rows = teaching.rows[chunk].unique(return_inverse=True)
         self.teacher_logits = teaching.head.logits(teaching.states[distinct])
         self.unknown = torch.where(teaching.head.known, 0.0, MASKED)
-        self.taught = teaching.taught[chunk].float()
+        self.taught = teaching.taught[chunk, None].float()
         self.teaching = teaching
 
-    def add_gradient(self, gradient: Tensor, log_probs: Tensor, rows: slice) -> Tensor:
-        """Add the gradient of lambda * tau^2 * KL by the logits, and return each token's KL."""
-        teacher = self._softened(self.teacher_logits.index_select(0, self.rows[rows]))
-        model = self._softened(log_probs)
-        log_ratio = teacher - model
-        if self.teaching.reverse:
-            kl = -torch.linalg.vecdot(model.exp_(), log_ratio)
-            direction = log_ratio.add_(kl[:, None]).mul_(model).neg_()
-        else:
-            kl = log_ratio.mul_(teacher.exp_()).sum(1)
-            direction = model.exp_().sub_(teacher)
-        taught = self.taught[rows]
-        scale = self.teaching.weight * self.teaching.temperature
-        gradient.addcmul_(direction, taught[:, None], value=scale)
-        return kl * taught
+    def add_gradient(self, gradient: Tensor, model_scores: Tensor, rows: slice) -> Tensor:
+        """Add the gradient of lambda * tau^2 * KL by the logits; return each token's KL in bits."""
+        tau, taught = self.teaching.temperature, self.taught[rows]
+        teacher = self._softened(self.teacher_logits.index_select(0, self.rows[rows]), BITS / tau)
+        model = self._softened(model_scores, 1 / tau)
+        first, second = (model, teacher) if self.teaching.reverse else (teacher, model)
+        weighted_gap = first.scores.sub_(second.scores).mul_(first.weights)
+        mean_gap = weighted_gap.sum(1, keepdim=True) / first.total
 
-    def _softened(self, logits: Tensor) -> Tensor:
-        """Log-probabilities at temperature tau, over the entries that the teacher has."""
-        return torch.add(self.unknown, logits, alpha=1 / self.teaching.temperature).log_softmax(1)
+        scale = self.teaching.weight * tau * taught
+        if self.teaching.reverse:  # model * (log ratio - KL)
+            weighted_gap.addcmul_(model.weights, -mean_gap)
+            gradient.addcmul_(weighted_gap, scale / model.total / BITS)
+        else:  # model - teacher
+            gradient.addcmul_(model.weights, scale / model.total)
+            gradient.addcmul_(teacher.weights, -scale / teacher.total)
+        return ((mean_gap - first.log_total + second.log_total) * taught).squeeze(1)
+
+    def _softened(self, scores: Tensor, scale: float) -> _Softmax:
+        """At temperature tau, over the entries that the teacher has."""
+        scores = torch.add(self.unknown, scores, alpha=scale)
+        return _Softmax(scores.sub_(scores.amax(1, keepdim=True)))
 
 
 def _slices(length: int, step: int) -> list[slice]:
