@@ -189,14 +189,23 @@ def _(restore: Callable[..., None], ema: Any, state: dict[str, Any], **options: 
 
 
 @cache
-def keep_last_batch() -> None:
-    """fairseq-fixed silently drops the last batch unless its size is a multiple of 8.
+def mend_batching() -> None:
+    @_wrap(fairseq.tasks.FairseqTask, "get_batch_iterator")
+    def _(make: Callable[..., Any], task: Any, dataset: Any, **options: Any) -> Any:
+        """fairseq-fixed groups sentences once, seeded by the epoch in which a process starts.
 
-    That batch holds the longest sentences, of dev and test sets too.
-    """
+        So a resumed run would get other batches. Resuming sets the iterator's epoch afterwards.
+        """
+        if not (options.get("disable_iterator_cache") or options.get("update_epoch_batch_itr")):
+            options["epoch"] = 1
+        return make(task, dataset, **options)
 
     @_wrap(data_utils, "batch_by_size")
     def _(split: Callable[..., Any], indices: Any, *args: Any, **options: Any) -> list[np.ndarray]:
+        """fairseq-fixed silently drops the last batch unless its size is a multiple of 8.
+
+        That batch holds the longest sentences, of dev and test sets too.
+        """
         batches = list(split(indices, *args, **options)) if len(indices) else []
         rest = np.asarray(indices[sum(map(len, batches)) :])
         return [*batches, rest] if len(rest) else batches

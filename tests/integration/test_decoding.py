@@ -92,7 +92,7 @@ def test_one_line_out_for_each_line_in(kind, japanese, request):
 
 
 def test_long_inputs_are_not_dropped_nor_long_outputs_cut(tmp_path):
-    long_target = " ".join(f"w{number}" for number in range(250))
+    long_target = "".join(chr(0x4E00 + number) for number in range(250))
     for split, sources in {
         "train": ["長い"] * 8,
         "dev": ["長い 文 " * 600],
@@ -101,11 +101,12 @@ def test_long_inputs_are_not_dropped_nor_long_outputs_cut(tmp_path):
         (tmp_path / f"{split}.ja").write_text("".join(line + "\n" for line in sources))
         (tmp_path / f"{split}.en").write_text((long_target + "\n") * len(sources))
     folder, checkpoint = tmp_path / "bin", tmp_path / "checkpoint_last.pt"
-    run(*prepare(tmp_path, folder, "--target-vocab-size 1000"))
+    run(*prepare(tmp_path, folder, "--target-vocab-size 510"))
     flags = "--prior-lambda 0 --max-update 120 --validate-interval 99 --save-interval 99"
     run(*train(folder, tmp_path, flags))
 
     assert run(*generate(folder, checkpoint)).records("D") == [long_target]
+    assert len((folder / "encoded/test.en").read_text().split()) > 240
     assert translate(checkpoint, "長い") == [long_target]
     chosen = run(*generate(folder, checkpoint, "--max-len-b 200 --beam 1 --gen-subset valid"))
     assert len(chosen.records("S")[0].split()) == 1200

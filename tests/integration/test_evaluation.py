@@ -84,8 +84,10 @@ def test_compare_equals_sacrebleus_paired_bootstrap(corpus, tmp_path):
     _, expected = PairedTest(named, metrics, references, test_type="bs")()
     for ours, theirs in (("BLEU", "BLEU"), ("chrF", "chrF2")):
         for system, result in zip(found.values(), expected[theirs], strict=True):
-            numbers = [system[ours][key] for key in ("score", "interval", "p_value")]
-            assert numbers == pytest.approx([result.score, result.ci, result.p_value], rel=1e-3)
+            numbers = [system[ours][key] or 0 for key in ("score", "interval", "p_value")]
+            assert numbers == pytest.approx(
+                [result.score, result.ci, result.p_value or 0], rel=1e-3
+            )
 
 
 def test_compare_averages_seeds_and_finds_no_gain_in_a_copy(corpus, tmp_path):

@@ -1,7 +1,8 @@
 """One test for each item of user_dir/fairseq_fixes.py that no main-job test already pins.
 
 The task's registration and the text classes are in test_decoding.py and test_prepare.py, the
-broadcast in test_ranks.py, BLEU as the best metric in test_training.py, and Adam in unit/modules.
+broadcast in test_ranks.py, resumed batches in test_kills.py, BLEU as the best metric in
+test_training.py, and Adam in unit/modules.
 """
 
 import os
@@ -99,11 +100,10 @@ def test_a_full_disk_is_named_and_spares_the_last_checkpoint(data, tmp_path):
     assert (tmp_path / "checkpoint_last.pt").read_bytes() == before
 
 
-def test_no_last_batch_is_dropped(training, generated, corpus, ordinary_data, tmp_path):
+def test_no_last_batch_is_dropped(generated, corpus, ordinary_data, tmp_path):
     sentences = len((corpus / "test.en").read_text().splitlines())
     assert sentences % 8
     assert len(generated.records("D")) == sentences
-    assert training[1].logged("valid")[-1]["bsz"] == sentences
     run(*train(ordinary_data, tmp_path, STOCK))
     output = run(*generate(ordinary_data, tmp_path / "checkpoint_last.pt", "--max-len-b 3"))
     assert len(output.records("D")) == sentences

@@ -61,7 +61,7 @@ def test_files_as_people_save_them_give_the_same_data_bin(own, data, teacher, tm
 
 def test_only_training_pairs_are_dropped_and_none_is_shifted(own, tmp_path):
     expected = list(zip(lines(own / "train.ja"), lines(own / "train.en"), strict=True))
-    change_lines(own / "train.ja", {1: "猫\r犬", 3: "\u3000", 5: "長い" * 200})
+    change_lines(own / "train.ja", {1: "猫\r犬", 3: "\u3000", 5: "長い " * 200})
     change_lines(own / "train.en", {8: "cat\rdog\u2028cow", 4: ""})
     change_lines(own / "test.ja", {0: "", 1: "長い" * 200})
     expected[1], expected[8] = ("猫 犬", expected[1][1]), (expected[8][0], "cat dog cow")

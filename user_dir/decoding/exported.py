@@ -46,7 +46,7 @@ class ExportedSearch:
 
     def __call__(self, sources: list[list[str]]) -> list[list[str]]:
         by_length = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        pending = {}
+        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for batch in batches(by_length, size=lambda i: len(sources[i]), limit=self._tokens_at_once):
             results = self._translator.translate_batch(
                 [sources[index] for index in batch],

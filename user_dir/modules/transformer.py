@@ -1,6 +1,7 @@
 """A pre-norm encoder and decoder that work on packed tokens. Shapes are as in attention.py."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -11,7 +12,7 @@ from .attention import CrossAttention, Distances, KeyValueCache, SelfAttention
 from .dropout import Dropout
 from .packing import MASKED, Packing
 
-ACTIVATIONS = {"relu": F.relu, "gelu": F.gelu}
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu, "gelu": F.gelu}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Running a frozen causal LM over a prefix tree, after a fixed context."""
 
 import hashlib
+import inspect
 import json
 from collections.abc import Iterator
 from functools import cached_property
@@ -33,6 +34,9 @@ class Teacher:
         self.dtype = dtype
         self.config = self._model.config.get_text_config()
         self.types, self.width = self._model.get_output_embeddings().weight.shape
+        # transformers renamed it after its last release for Python 3.10.
+        arguments = inspect.signature(self._model.base_model.forward).parameters
+        self._cache_name = "cache" if "cache" in arguments else "past_key_values"
         self._check_output_layer()
 
     @cached_property
@@ -127,8 +131,8 @@ class Teacher:
             self._tokens(tree, rows),
             attention_mask=mask.to(self.device),
             position_ids=positions.to(self.device),
-            cache=cache if before else None,
             use_cache=False,
+            **{self._cache_name: cache if before else None},
         ).last_hidden_state
 
     @cached_property
@@ -137,7 +141,7 @@ class Teacher:
         if len(self.context) == 1:
             return []
         tokens = torch.tensor([self.context[:-1]], device=self.device)
-        cache = self._model.base_model(tokens, use_cache=True).cache
+        cache = self._model.base_model(tokens, use_cache=True)[self._cache_name]
         return [(layer.keys, layer.values) for layer in cache.layers]
 
     def _run_branches(self, tree: PrefixTree, rows: list[np.ndarray]) -> Tensor:

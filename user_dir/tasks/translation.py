@@ -160,7 +160,7 @@ class PriorTranslationTask(TranslationTask):
 
     def get_batch_iterator(self, dataset: Any, **options: Any) -> Any:
         if not (self.is_stock and self._criterion):  # stock training stays as it is
-            fairseq_fixes.keep_last_batch()
+            fairseq_fixes.mend_batching()
         # Our model has no last position, so only training needs to leave sentences out.
         if (
             all(self._models_are_ours)

@@ -18,7 +18,7 @@ MAX_LOG_LINE_CHARACTERS = 50_000_000  # a progress bar redraws itself on one lin
 
 # Text is decoded in blocks, so an exception would not tell the line. Bad bytes become a NUL
 # instead, which no sentence holds and which also gives away UTF-16 read as UTF-8.
-codecs.register_error("nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error("nul", lambda error: ("\0", error.end))
 
 
 def read_lines(
