@@ -9,7 +9,7 @@ from measuring import measure, print_table, scratch_folder
 from priormt.text.lines import read_lines
 
 
-def main(source: Path, target: Path, model: Path | None = None) -> None:
+def main(source: Path, target: Path, model: Path | None = None, beam: int = 5) -> None:
     """SOURCE and TARGET are raw text in the two languages; MODEL is given to translate."""
     with scratch_folder() as scratch:
 
@@ -27,6 +27,8 @@ def main(source: Path, target: Path, model: Path | None = None) -> None:
             jobs[f"translate, {count:,} lines"] = [
                 "translate",
                 model,
+                "--beam",
+                beam,
                 "--input",
                 lines_of(source, count),
             ]

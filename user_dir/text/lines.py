@@ -38,8 +38,8 @@ def read_lines(
                 line = raw.removeprefix("\ufeff").rstrip("\r\n")
                 if "\0" in line:
                     raise UserError(
-                        f"{name}, line {number}: not {encoding} text; name its encoding with "
-                        f"{flag}, such as cp932 (Shift_JIS), utf-16 or utf-8"
+                        f"{name}, line {number}: not {encoding} text, or holds a NUL; name its "
+                        f"encoding with {flag}, such as cp932 (Shift_JIS), utf-16 or utf-8"
                     )
                 if number == 1 and not raw.endswith("\n") and raw.count("\r") > 1:
                     raise UserError(f"{name}: its lines end in CR alone; save it with LF or CRLF")
