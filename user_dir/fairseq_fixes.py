@@ -25,6 +25,7 @@ from fairseq.data import data_utils
 from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from fairseq.models.ema.ema import EMA
+from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
 from fairseq.optim import adam
 from fairseq.trainer import Trainer
 
@@ -183,6 +184,13 @@ def _(restore: Callable[..., None], ema: Any, state: dict[str, Any], **options: 
     """Loaded without their `version` keys, stock pre-norm stacks drop their final LayerNorm."""
     versions = {key: value for key, value in ema.model.named_buffers() if key.endswith("version")}
     restore(ema, versions | state, **options)
+
+
+@_wrap(TransformerEncoderLayerBase, "__init__")
+def _(build: Callable[..., None], layer: Any, *args: Any, **options: Any) -> None:
+    """In 0.12.2 a loaded stock encoder calls a private torch kernel that has since changed."""
+    build(layer, *args, **options)
+    layer.can_use_fastpath = False
 
 
 # Batches

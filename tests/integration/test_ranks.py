@@ -8,7 +8,7 @@ from fairseq.distributed import ModuleProxyWrapper
 from torch.nn.parallel import DistributedDataParallel
 
 from tests.commands import in_processes, run, start_ranks
-from tests.integration.jobs import assert_same_weights, train
+from tests.integration.jobs import assert_same_weights, is_spare, train
 
 
 def test_two_ranks_build_one_cache_resume_and_match_one_rank(data, tmp_path):
@@ -43,20 +43,21 @@ def check_gradients_under_ddp(rank, command, rendezvous, find_unused):
     torch.manual_seed(0)
     task = tasks.setup_task(config.task)
     model, criterion = task.build_model(config.model), task.build_criterion(config.criterion)
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad = not is_spare(name)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     task.load_dataset("valid")
     dataset = task.dataset("valid")
     batches = [dataset.collater([dataset[i] for i in range(first, 24, 2)]) for first in (0, 1)]
     mean_loss = sum(criterion(model, batch)[0] for batch in batches) / 2
-    expected = torch.autograd.grad(mean_loss, list(model.parameters()))
+    expected = torch.autograd.grad(mean_loss, trained)
 
     torch.distributed.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=2)
     wrapped = ModuleProxyWrapper(DistributedDataParallel(model, find_unused_parameters=find_unused))
     for _ in range(2):  # DDP complains of a missed gradient only in the next step
         model.zero_grad()
         criterion(wrapped, batches[rank])[0].backward()
-        torch.testing.assert_close(
-            [p.grad for p in model.parameters()], expected, atol=1e-3, rtol=1e-4
-        )
+        torch.testing.assert_close([p.grad for p in trained], expected, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("arch", ["transformer_relpos_small", "transformer"])

@@ -54,7 +54,8 @@ def plot_curves(runs: dict[str, Curves], destination: Path) -> None:
             for split, style in (("train", "--"), ("valid", ".-")):
                 if points := sorted(curves.get((measure, split), {}).items()):
                     lines += axes.plot(*zip(*points, strict=True), style, color=f"C{colour}")
-                    labels.append(f"{name} {split}".replace("$", r"\$"))  # $ would start mathtext
+                    label = f"{name} {split}" if len(runs) > 1 else split
+                    labels.append(label.replace("$", r"\$"))  # $ would start mathtext
         axes.set(title=PANELS[measure], xlabel="updates")
         axes.grid(alpha=0.3)
         axes.legend(lines, labels, fontsize="small")

@@ -35,6 +35,8 @@ def read_lines(
             text = io.TextIOWrapper(stream, encoding, errors="nul", newline="\n")
             lines = iter(lambda: text.readline(max_characters + len("\ufeff\r\n")), "")
             for number, raw in enumerate(lines, start=1):
+                if raw == "\ufeff":  # an empty file, as Notepad saves it
+                    return
                 line = raw.removeprefix("\ufeff").rstrip("\r\n")
                 if "\0" in line:
                     raise UserError(

@@ -61,6 +61,11 @@ def test_refusals_name_the_cause(name, content, message, tmp_path):
         list(read_lines(tmp_path / name))
 
 
+def test_a_bom_alone_is_an_empty_file(tmp_path):
+    (tmp_path / "file").write_bytes("".encode("utf-8-sig"))
+    assert list(read_lines(tmp_path / "file")) == []
+
+
 def test_an_unknown_encoding_is_a_users_mistake(tmp_path):
     (tmp_path / "file").write_text("a")
     with pytest.raises(UserError, match="--encoding klingon"):
