@@ -49,8 +49,8 @@ def generate(data, checkpoint, flags="", *, command="fairseq-generate"):
 
 
 def is_spare(name):
-    """fairseq 0.12.2 gives its encoder layers uninitialised parameters that training never uses."""
-    return name.endswith(("_weight", "_bias"))
+    """fairseq 0.12.2's Transformer has unused parameters, and one uninitialised buffer."""
+    return name.endswith(("_weight", "_bias", "_float_tensor"))
 
 
 def weights(save_dir):
