@@ -21,3 +21,7 @@ def compute_dtype(precision: str, device_type: str) -> torch.dtype:
 
 def autocast(dtype: torch.dtype, device_type: str) -> torch.autocast:
     return torch.autocast(device_type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+def device_for(*, cpu: bool) -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
