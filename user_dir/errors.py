@@ -1,7 +1,9 @@
 """Mistakes that a user can mend, reported in one line."""
 
+import importlib
 import sys
 from types import TracebackType
+from typing import Any
 
 
 class UserError(Exception):
@@ -11,6 +13,16 @@ class UserError(Exception):
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, to quote inside one of ours."""
     return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A library that only one of the package's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f'{error.name} is not installed; in priormt\'s clone, run pip install ".[{extra}]"'
+        ) from None
 
 
 def report_mistakes_in_one_line() -> None:

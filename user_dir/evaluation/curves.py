@@ -6,8 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..errors import UserError
-from ..storage import whole_file
 from ..text.lines import MAX_LOG_LINE_CHARACTERS, read_lines
+from .figures import new_figure, save_figure
 
 PANELS = {"loss": "loss (bits a token)", "kl": "KL to the teacher (bits a token)", "bleu": "BLEU"}
 _SUMMARY = re.compile(r"\| INFO \| (train|valid) \| (.*)")
@@ -36,19 +36,10 @@ def _fields(text: str, prefix: str) -> dict[str, str]:
 
 
 def plot_curves(runs: dict[str, Curves], destination: Path) -> None:
-    from matplotlib.figure import Figure
-
     logged = {measure for curves in runs.values() for measure, _ in curves}
     measures = [measure for measure in PANELS if measure in logged]
-    figure = Figure(figsize=(4.5 * len(measures), 4), layout="constrained")
-    if destination.suffix[1:] not in figure.canvas.get_supported_filetypes():
-        raise UserError(
-            f"cannot tell the image type of {destination}; end it in .png, .svg or .pdf"
-        )
-
-    for axes, measure in zip(
-        figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True
-    ):
+    figure, panels = new_figure(len(measures), destination)
+    for axes, measure in zip(panels, measures, strict=True):
         lines, labels = [], []
         for colour, (name, curves) in enumerate(runs.items()):
             for split, style in (("train", "--"), ("valid", ".-")):
@@ -57,7 +48,5 @@ def plot_curves(runs: dict[str, Curves], destination: Path) -> None:
                     label = f"{name} {split}" if len(runs) > 1 else split
                     labels.append(label.replace("$", r"\$"))  # $ would start mathtext
         axes.set(title=PANELS[measure], xlabel="updates")
-        axes.grid(alpha=0.3)
         axes.legend(lines, labels, fontsize="small")
-    with whole_file(destination) as partial:
-        figure.savefig(partial, dpi=120)
+    save_figure(figure, destination)

@@ -21,6 +21,11 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
+def without_spaces(text: str) -> str:
+    """Japanese as it was before a word segmenter ran."""
+    return _SPACE_BESIDE_JAPANESE.sub("", text)
+
+
 def is_written_without_spaces(language: str) -> bool:
     return language.partition("_")[0] in ("ja", "jp", "jpn", "zh")
 
@@ -37,7 +42,7 @@ class Side:
 
     def as_written(self, line: str) -> str:
         """The line as a reference should hold it: raw, but for a word segmenter's spaces."""
-        return _SPACE_BESIDE_JAPANESE.sub("", line) if self.remove_spaces else line
+        return without_spaces(line) if self.remove_spaces else line
 
     def normalise(self, line: str) -> str:
         """The text that is cut into subwords."""

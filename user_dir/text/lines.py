@@ -5,12 +5,13 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
 from ..errors import UserError
+from ..storage import check_replaceable, whole_file
 
 STDIN = Path("-")
 MAX_LINE_CHARACTERS = 100_000
@@ -69,6 +70,54 @@ def read_pairs(source: Path, target: Path, encoding: str = "utf-8") -> Iterator[
                 "line N of one must translate line N of the other"
             )
         yield source_line, target_line
+
+
+def files_of_prefix(prefix: Path, languages: tuple[str, str]) -> list[Path]:
+    files = []
+    for language in languages:
+        plain, compressed = Path(f"{prefix}.{language}"), Path(f"{prefix}.{language}.gz")
+        if not plain.exists() and not compressed.exists():
+            raise UserError(
+                f"{plain} does not exist; a prefix is a file's name without .{language}"
+            )
+        files.append(plain if plain.exists() else compressed)
+    return files
+
+
+def read_parallel(
+    prefix: Path, languages: tuple[str, str], encoding: str = "utf-8"
+) -> tuple[list[str], list[str]]:
+    """All the lines of PREFIX.SOURCE and of PREFIX.TARGET."""
+    source, target = files_of_prefix(prefix, languages)
+    if not (pairs := list(read_pairs(source, target, encoding))):
+        raise UserError(f"{source} is empty; give at least one pair")
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def paths_to_write(prefix: Path, languages: tuple[str, str], *, overwrite: bool) -> list[Path]:
+    """PREFIX.SOURCE and PREFIX.TARGET, checked before any long work."""
+    if languages[0] == languages[1]:
+        raise UserError("name two different languages, as in -s ja -t en")
+    paths = [Path(f"{prefix}.{language}") for language in languages]
+    for path in paths:
+        check_replaceable(path, overwrite=overwrite)
+    return paths
+
+
+def write_pairs(paths: list[Path], pairs: Iterable[tuple[str, str]]) -> int:
+    """Write both files whole or neither, and return the number of pairs."""
+    count = 0
+    with (
+        whole_file(paths[0]) as source_path,
+        whole_file(paths[1]) as target_path,
+        create_text_file(source_path) as sources,
+        create_text_file(target_path) as targets,
+    ):
+        for source, target in pairs:
+            sources.write(source + "\n")
+            targets.write(target + "\n")
+            count += 1
+    return count
 
 
 def create_text_file(path: Path) -> IO[str]:

@@ -17,7 +17,7 @@ from ..errors import UserError
 from ..storage import whole_folder
 from .binarize import ENCODED, binarize, preprocess_arguments
 from .codec import Side
-from .lines import create_text_file, read_lines, read_pairs
+from .lines import create_text_file, files_of_prefix, read_lines, read_pairs
 from .pipeline import FILE_NAMES, MAX_TOKENS, Lengths, TextPipeline, Vocabulary
 from .vocabularies import learn_vocabulary, narrowed, whole_lm_vocabulary
 
@@ -76,7 +76,7 @@ def prepare(
     else:
         sides = vocabularies.source, vocabularies.target
     languages = sides[0].language, sides[1].language
-    inputs = {split: _input_files(prefix, languages) for split, prefix in prefixes.items()}
+    inputs = {split: files_of_prefix(prefix, languages) for split, prefix in prefixes.items()}
     if any(destdir.resolve() in path.resolve().parents for path in chain(*inputs.values())):
         raise UserError(f"the input files lie inside {destdir}; choose another --destdir")
 
@@ -96,18 +96,6 @@ def prepare(
         logger.info("binarizing")
         binarize(folder, languages, inputs)
     return shlex.join(["fairseq-preprocess", *preprocess_arguments(destdir, languages, inputs)])
-
-
-def _input_files(prefix: Path, languages: tuple[str, str]) -> list[Path]:
-    files = []
-    for language in languages:
-        plain, compressed = Path(f"{prefix}.{language}"), Path(f"{prefix}.{language}.gz")
-        if not plain.exists() and not compressed.exists():
-            raise UserError(
-                f"{plain} does not exist; a prefix is a file's name without .{language}"
-            )
-        files.append(plain if plain.exists() else compressed)
-    return files
 
 
 class _Builder:
