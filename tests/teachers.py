@@ -1,8 +1,8 @@
-"""Tiny causal LMs with random weights and real tokenizers, made on the spot."""
+"""Tiny language models with random weights and real tokenizers, made on the spot."""
 
 import torch
 import transformers
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 # As in Llama 3, punctuation takes the newlines after it into its token.
 MERGING_ENDS = r" ?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+"
@@ -79,4 +79,36 @@ def make_teacher(
     config = transformers.AutoConfig.for_model(architecture, **settings)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def make_encoder(folder, lines, architecture="bert", **settings):
+    """A tiny encoder with BERT's special tokens, for the quality estimator."""
+    tokenizer = Tokenizer(models.WordLevel(unk_token="[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    specials = {
+        name: f"[{name[:3].upper()}]"
+        for name in ("cls_token", "pad_token", "sep_token", "unk_token")
+    }
+    tokenizer.train_from_iterator(
+        lines, trainers.WordLevelTrainer(special_tokens=[*specials.values()])
+    )
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **specials).save_pretrained(
+        folder
+    )
+    settings = {
+        "vocab_size": tokenizer.get_vocab_size(),
+        "hidden_size": 16,
+        "intermediate_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "max_position_embeddings": 40,
+        "initializer_range": 0.25,
+        "pad_token_id": 1,
+        **settings,
+    }
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(architecture, **settings)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder

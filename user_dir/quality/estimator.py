@@ -1,0 +1,110 @@
+"""The two readers, the trees stacked on each, and their blend; saved without any pickle."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from ..errors import UserError, first_line
+from ..modules.precision import device_for
+from ..prior import hub
+from ..storage import check_format
+from .backbone import Backbone, Row
+from .examples import Columns, Examples
+from .features import plain_features
+from .reader import Reader, Reading
+from .tokens import tokenize
+from .trees import Trees
+
+FORMAT = 1
+MANIFEST = "estimator.json"
+OWN_NAMES = (MANIFEST, "backbone", "*.safetensors", "trees.json", "out-of-fold.tsv", "report.tsv")
+BRANCHES = ("long", "short")
+ROWS_AT_ONCE = 20_000
+
+
+def tree_inputs(branch: str, reading: Reading, features: np.ndarray) -> np.ndarray:
+    return reading.vectors if branch == "long" else np.c_[reading.predictions, features]
+
+
+def with_blends(stages: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Plain means: they have no weight to fit, so none through which a label could leak."""
+    long = (stages["long head"] + stages["long trees"]) / 2
+    return stages | {"long": long, "blend": (long + stages["short trees"]) / 2}
+
+
+def rows_for(branch: str, tokenizer: Any, examples: Examples, max_length: int) -> list[Row]:
+    return list(map(Row, tokenize(tokenizer, examples, max_length, with_contexts=branch == "long")))
+
+
+@dataclass(frozen=True)
+class Estimator:
+    columns: Columns
+    tokenizer: Any
+    max_length: int
+    readers: dict[str, Reader]
+    trees: dict[str, Trees]
+
+    def predict(self, examples: Examples) -> np.ndarray:
+        """[rows, targets]"""
+        parts = [np.empty((0, len(self.columns.targets)))]
+        for first in range(0, len(examples), ROWS_AT_ONCE):
+            rows = np.arange(first, min(first + ROWS_AT_ONCE, len(examples)))
+            parts.append(self.stages(examples[rows])["blend"])
+        return np.concatenate(parts)
+
+    def stages(self, examples: Examples) -> dict[str, np.ndarray]:
+        features, stages = plain_features(examples), {}
+        for branch, reader in self.readers.items():
+            reading = reader(rows_for(branch, self.tokenizer, examples, self.max_length))
+            stages[f"{branch} head"] = reading.predictions
+            stages[f"{branch} trees"] = self.trees[branch](tree_inputs(branch, reading, features))
+        return with_blends(stages)
+
+    def save(self, folder: Path) -> None:
+        backbone = self.readers["long"].backbone
+        backbone.model.save_pretrained(folder / "backbone")
+        self.tokenizer.save_pretrained(folder / "backbone")
+        for branch, reader in self.readers.items():
+            save_file(reader.weights, folder / f"{branch}.safetensors")
+        trees = {branch: each.to_texts() for branch, each in self.trees.items()}
+        (folder / "trees.json").write_text(json.dumps(trees))
+        manifest = {
+            "format": FORMAT,
+            "columns": asdict(self.columns),
+            "max_length": self.max_length,
+            "trained_layers": len(backbone.upper),
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path, *, cpu: bool) -> "Estimator":
+        if not (folder / MANIFEST).exists():
+            raise UserError(f"{folder} has no {MANIFEST}; name a folder from `estimate train`")
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            check_format(manifest["format"], newest=FORMAT, what=folder)
+            trees = json.loads((folder / "trees.json").read_bytes())
+            weights = {name: load_file(folder / f"{name}.safetensors") for name in BRANCHES}
+        except (ValueError, SafetensorError) as error:
+            raise UserError(f"{folder} is damaged ({first_line(error)}); copy it again") from None
+        tokenizer, backbone = load_backbone(
+            str(folder / "backbone"), manifest["trained_layers"], cpu
+        )
+        return cls(
+            Columns(**manifest["columns"]),
+            tokenizer,
+            manifest["max_length"],
+            {name: Reader(backbone, weights[name]) for name in BRANCHES},
+            {name: Trees.from_texts(trees[name]) for name in BRANCHES},
+        )
+
+
+def load_backbone(name: str, trained_layers: int | None, cpu: bool) -> tuple[Any, Backbone]:
+    tokenizer, model = hub.load_encoder(name, torch.float32)
+    return tokenizer, Backbone(model, trained_layers, device_for(cpu=cpu))
