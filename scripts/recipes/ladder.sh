@@ -3,7 +3,8 @@
 # What each part adds, ja-en at equal updates: stock fairseq, then our model with absolute
 # positions, with relative ones, and with the prior. TEXT is small_parallel_enja's folder.
 #   ladder.sh TEXT runs/ladder-50k              ladder.sh TEXT runs/ladder-10k 10000 "1 2 3"
-# LM names the teacher. STOCK_FLAGS go to the stock model alone, for tuning it on dev.
+# Up to 10,000 pairs the models are half as wide. LM names the teacher, and RUNGS those to train.
+# STOCK_FLAGS go to the stock model alone, for tuning it on dev.
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/steps.sh"
 text=${1:?name the folder of small_parallel_enja} out=${2:?name an output folder}
@@ -11,20 +12,22 @@ pairs=${3:-50000} seeds=${4:-1}
 
 mkdir -p "$out"
 for language in ja en; do head -n "$pairs" "$text/train.$language" >"$out/train.$language"; done
-prepare "$out/data-bin" -s ja -t en --lm "${LM:-HuggingFaceTB/SmolLM2-135M}" \
+prepare "$out/data-bin" -s ja -t en --lm "$teacher" \
   --trainpref "$out/train" --validpref "$text/dev" --testpref "$text/test"
 
-# 15 epochs of the whole corpus; a part of it gets more epochs but fewer updates.
-schedule=(--max-update $((1095 + 5475 * pairs / 50000)) "${@:5}")
+# 8 epochs of the whole corpus; a part of it gets more epochs but fewer updates.
+schedule=(--max-update $((519 + 2985 * pairs / 50000)) "${@:5}")
+preset=("${small_preset[@]}") width=256
+if ((pairs <= 10000)); then preset=("${narrow_preset[@]}") width=128; fi
 stock=(--arch transformer --criterion label_smoothed_cross_entropy --share-decoder-input-output-embed)
 for side in encoder decoder; do
-  stock+=(--$side-layers 3 --$side-embed-dim 256 --$side-ffn-embed-dim 512)
+  stock+=(--$side-layers 3 --$side-embed-dim $width --$side-ffn-embed-dim $((2 * width)))
   stock+=(--$side-attention-heads 4 --$side-normalize-before)
 done
 read -ra stock <<<"${stock[*]} ${STOCK_FLAGS:-}"
 
 systems=()
-for rung in stock absolute relative prior; do
+for rung in ${RUNGS:-stock absolute relative prior}; do
   case $rung in
   stock) flags=("${stock[@]}") ;;
   absolute) flags=(--prior-lambda 0 --positions absolute) ;;
@@ -33,7 +36,7 @@ for rung in stock absolute relative prior; do
   esac
   outputs=
   for seed in $seeds; do
-    train "$out/data-bin" "$out/$rung-$seed" "${small_preset[@]}" "${flags[@]}" "${schedule[@]}" --seed "$seed"
+    train "$out/data-bin" "$out/$rung-$seed" "${preset[@]}" "${flags[@]}" "${schedule[@]}" --seed "$seed"
     evaluate "$out/data-bin" "$out/$rung-$seed" en
     outputs+=,$out/$rung-$seed/test.out
   done
@@ -41,3 +44,5 @@ for rung in stock absolute relative prior; do
 done
 priormt compare "$out/data-bin/raw/test.en" "${systems[@]}" --html "$out/report.html" --overwrite |
   tee "$out/ladder.txt"
+python "$root/scripts/recipes/unseen_references.py" "$out/train.en" "$text/test.en" "${systems[@]}" |
+  tee -a "$out/ladder.txt"

@@ -5,15 +5,32 @@ source "$(dirname "${BASH_SOURCE[0]}")/../activate.sh"
 # Linear decay reaches zero at --max-update. fairseq uses every GPU that it sees.
 small_preset=(
   --arch transformer_relpos_small --criterion lm_prior_cross_entropy --label-smoothing 0.1
-  --optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1
-  --lr 2e-3 --lr-scheduler polynomial_decay --warmup-updates 300 --max-tokens 1500
+  --optimizer muon --lr 7e-3 --weight-decay 0.15 --clip-norm 1
+  --lr-scheduler polynomial_decay --warmup-updates 100 --max-tokens 1500
 )
+# Half as wide, for 10,000 pairs or so. An update takes a third of the time.
+narrow_preset=(
+  "${small_preset[@]}" --encoder-embed-dim 128 --encoder-ffn-embed-dim 256
+  --lr 1e-2 --weight-decay 0.3 --validate-interval 6 --save-interval 6
+)
+teacher=${LM:-HuggingFaceTB/SmolLM2-135M}
 
 show() {
   printf '\n$'
   printf ' %q' "$@"
   printf '\n'
 } >&2
+
+# once FILE COMMAND...: keeps the command's output in FILE, and is skipped if that exists.
+once() {
+  local file=$1
+  shift
+  if [[ -f $file ]]; then return; fi
+  mkdir -p "$(dirname "$file")"
+  show "$@"
+  "$@" >"$file.partial"
+  mv "$file.partial" "$file"
+}
 
 # prepare DATA_BIN [priormt prepare flags]
 prepare() {
@@ -49,21 +66,31 @@ train() {
   echo "$*" >"$run/trained"
 }
 
+best() { echo "$1/checkpoints/checkpoint_best.pt"; }
+
 # evaluate DATA_BIN RUN TARGET_LANGUAGE [priormt score flags]
 evaluate() {
   local data=$1 run=$2 reference=$1/raw/test.$3
   shift 3
-  local command=(
-    fairseq-generate "$data" --user-dir "$root/user_dir" --path "$run/checkpoints/checkpoint_best.pt"
-  )
-  if [[ ! -f $run/test.out ]]; then
-    show "${command[@]}"
-    "${command[@]}" >"$run/test.partial"
-    mv "$run/test.partial" "$run/test.out"
-  fi
+  once "$run/test.out" fairseq-generate "$data" --user-dir "$root/user_dir" --path "$(best "$run")"
   echo
   awk -F'\t' '/^S-[0-4]\t/ { print "source:    " $2 }
     /^T-[0-4]\t/ { print "reference: " $2 }
     /^D-[0-4]\t/ { print "model:     " $3 "\n" }' "$run/test.out"
   "$root/scripts/score.sh" "$run/test.out" "$reference" "$@" | tee "$run/test.txt"
+}
+
+# dev_bleu MODEL PREFIX SRC TGT FOLDER: prints the BLEU alone, and keeps the translations in FOLDER.
+dev_bleu() {
+  once "$5/dev.$4" priormt translate "$1" --input "$2.$3"
+  priormt score "$5/dev.$4" "$2.$4" | awk '$1 == "BLEU" { print $2 }'
+}
+
+# ngram_model ARPA ORDER TEXT...
+ngram_model() {
+  if [[ -f $1 ]]; then return; fi
+  awk '{ print "<s>", $0, "</s>" }' "${@:3}" >"$1.text"
+  irstlm tlm -tr="$1.text" -n="$2" -lm=ikn -ps=no -o="$1.partial" >&2
+  mv "$1.partial" "$1"
+  rm "$1.text"
 }

@@ -7,7 +7,16 @@ from typer import Argument, Option
 
 from ..errors import UserError
 from ..storage import check_replaceable, whole_file
-from .options import Encoding, HypothesesEncoding, Json, Lowercase, Overwrite, Tokenize, short_names
+from .options import (
+    Encoding,
+    HypothesesEncoding,
+    Json,
+    Lowercase,
+    Overwrite,
+    Tokenize,
+    print_rows,
+    short_names,
+)
 
 
 def compare(
@@ -39,9 +48,7 @@ def compare(
     if as_json:
         print(json.dumps(comparison.estimates, default=asdict))
     else:
-        rows = comparison.table()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), sep="\n")
+        print_rows(comparison.table())
         print("", *comparison.notes, sep="\n")
     if html:
         with whole_file(html) as partial:

@@ -2,20 +2,21 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from ..errors import UserError
+from ..text.lines import STDIN, read_lines
 from ..text.pipeline import MANIFEST, TextPipeline
-from .options import Encoding
+from .options import Beam, Cpu, Encoding, Input, LengthPenalty, Model, print_lines
 
 
 def translate(
-    model: Annotated[Path, Argument(help="A checkpoint, or a folder from `priormt export`.")],
-    beam: Annotated[int, Option(min=1, help="1 is greedy search.")] = 5,
-    lenpen: Annotated[float, Option(help="Above 1 favours longer translations.")] = 1.0,
-    source: Annotated[Path, Option("--input", help="A file to read instead of stdin.")] = Path("-"),
+    model: Model,
+    beam: Beam = 5,
+    lenpen: LengthPenalty = 1.0,
+    source: Input = STDIN,
     encoding: Encoding = "utf-8",
-    cpu: Annotated[bool, Option("--cpu", help="Use no GPU.")] = False,
+    cpu: Cpu = False,
     line_buffered: Annotated[
         bool, Option("--line-buffered", help="Answer each line at once, as on a terminal.")
     ] = False,
@@ -33,7 +34,6 @@ def translate(
     from tqdm import tqdm
 
     from ..decoding import Translator
-    from ..text.lines import STDIN, read_lines
 
     text = _stock_text(model, data, source_spm, target_spm)
     translator = Translator(model, beam=beam, length_penalty=lenpen, cpu=cpu, text=text)
@@ -47,8 +47,7 @@ def translate(
     quiet = True if by_line or sys.stdout.isatty() else None  # None: shown on a terminal
     with tqdm(desc="translating", unit=" lines", disable=quiet) as progress:
         for batch in results:
-            sys.stdout.buffer.write("".join(line + "\n" for line in batch).encode())
-            sys.stdout.buffer.flush()
+            print_lines(batch)
             progress.update(len(batch))
 
 
@@ -63,5 +62,7 @@ def _stock_text(
     if (data / MANIFEST).exists():
         return TextPipeline.load(data)
     from ..checkpoints import languages_of_checkpoint
+    from ..decoding.ensemble import Ensemble
 
-    return TextPipeline.of_stock_data(data, languages_of_checkpoint(model, data), sentencepiece)
+    languages = languages_of_checkpoint(Ensemble.named(model).checkpoints[0], data)
+    return TextPipeline.of_stock_data(data, languages, sentencepiece)

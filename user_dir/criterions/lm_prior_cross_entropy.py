@@ -14,15 +14,20 @@ from fairseq.criterions import FairseqCriterion, register_criterion
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
 from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from omegaconf import II
-from torch import Tensor, nn
+from torch import Tensor
 
+from ..decoding.ensemble import Ensemble
+from ..decoding.members import load_mixture
 from ..errors import UserError
-from ..modules.fused_loss import Teaching, fused_loss
+from ..modules.correlation_loss import correlation_loss
+from ..modules.fused_loss import Losses, Teaching, fused_loss
+from ..modules.mixture import Mixture, output_features
 from ..prior.prior import CachedStates, Prior, typical_sentences
 
 logger = logging.getLogger(__name__)
 
 Direction: Any = ChoiceEnum(["forward", "reverse"])
+Distance: Any = ChoiceEnum(["kl", "dist"])
 TEACHER_STATES = "teacher_states"  # the sample's key for what the task attaches
 
 
@@ -48,6 +53,17 @@ class LMPriorConfig(FairseqDataclass):
     prior_live: bool = field(
         default=False, metadata={"help": "run the teacher on every batch instead of caching it"}
     )
+    distill_from: Optional[str] = field(
+        default=None,
+        metadata={
+            "help": "checkpoints (a.pt:b.pt) or an ensemble file, to teach instead of the LM"
+        },
+    )
+    distill_weight: float = field(default=0.7, metadata={"help": "the teacher's share of the loss"})
+    distill_tau: float = field(default=4.0, metadata={"help": "temperature of both distributions"})
+    distill_loss: Distance = field(
+        default="kl", metadata={"help": "dist is the correlation loss of Huang et al. (2022)"}
+    )
     sentence_avg: bool = II("optimization.sentence_avg")
 
 
@@ -61,8 +77,17 @@ class LMPriorCrossEntropy(FairseqCriterion):
             raise UserError("--label-smoothing must be at least 0 and below 1; 0.1 is usual")
         if not hasattr(task, "training_targets"):
             raise UserError("lm_prior_cross_entropy needs the translation task; leave --task out")
+        if not (0 <= cfg.distill_weight < 1 and cfg.distill_tau > 0):
+            raise UserError(
+                "--distill-weight must be at least 0 and below 1, and --distill-tau > 0"
+            )
         self.cfg = cfg
-        self.prior = self._build_prior() if cfg.prior_lambda else None
+        self.ensemble = self._load_ensemble(cfg.distill_from) if cfg.distill_from else None
+        self.prior = self._build_prior() if cfg.prior_lambda and not self.ensemble else None
+
+    def _load_ensemble(self, name: str) -> Mixture:
+        logger.info(f"distilling {name}, which takes the place of the LM prior")
+        return load_mixture(Ensemble.named(name), self.task)
 
     def _build_prior(self) -> Prior:
         name = self.cfg.prior_model or self.task.text.lm
@@ -99,15 +124,13 @@ class LMPriorCrossEntropy(FairseqCriterion):
     def forward(self, model: Any, sample: dict[str, Any]) -> tuple[Tensor, int, dict[str, Any]]:
         is_real = sample["target"] != self.padding_idx
         targets = sample["target"][is_real]
-        features, output_weight = _features(model, sample["net_input"], is_real)
-        losses = fused_loss(
-            features,
-            output_weight,
-            targets,
-            smoothing=self.cfg.label_smoothing,
-            teaching=self._teaching(sample, targets, is_real),
-            dtype=self.task.dtype,  # never fp16: this gradient is made before loss scaling
-        )
+        features, output_weight = output_features(model, sample["net_input"], is_real)
+        if self.ensemble:
+            states = self.ensemble.states(sample["net_input"], is_real)
+            losses = self._distilled(features, output_weight, targets, self.ensemble, states)
+        else:
+            teaching = self._teaching(sample, targets, is_real)
+            losses = self._loss(features, output_weight, targets, teaching)
         sample_size = len(is_real) if self.cfg.sentence_avg else sample["ntokens"]
         logging_output = {
             "loss": losses.smoothed,
@@ -119,6 +142,45 @@ class LMPriorCrossEntropy(FairseqCriterion):
             "sample_size": sample_size,
         }
         return losses.total, sample_size, logging_output
+
+    def _loss(
+        self, features: Tensor, weight: Tensor | None, targets: Tensor, teaching: Teaching | None
+    ) -> Losses:
+        return fused_loss(
+            features,
+            weight,
+            targets,
+            smoothing=self.cfg.label_smoothing,
+            teaching=teaching,
+            dtype=self.task.dtype,  # never fp16: this gradient is made before loss scaling
+        )
+
+    def _distilled(
+        self,
+        features: Tensor,
+        weight: Tensor | None,
+        targets: Tensor,
+        ensemble: Mixture,
+        states: Tensor,
+    ) -> Losses:
+        """(1 - soft) * cross-entropy + soft * tau^2 * the distance to the ensemble."""
+        soft, tau = self.cfg.distill_weight, self.cfg.distill_tau
+        if str(self.cfg.distill_loss) == "dist":
+            logits = features if weight is None else features @ weight.T
+            losses = self._loss(logits, None, targets, None)
+            distance = correlation_loss(logits, ensemble.logits(states), tau)
+            total = (1 - soft) * losses.total + soft * tau**2 * distance
+            return losses._replace(total=total, kl=distance.detach())
+        teaching = Teaching(
+            head=ensemble,
+            states=states,
+            rows=torch.arange(len(targets), device=targets.device),
+            taught=torch.ones_like(targets, dtype=torch.bool),
+            weight=soft / (1 - soft),
+            temperature=tau,
+        )
+        losses = self._loss(features, weight, targets, teaching)
+        return losses._replace(total=(1 - soft) * losses.total)
 
     def _teaching(
         self, sample: dict[str, Any], targets: Tensor, is_real: Tensor
@@ -150,21 +212,3 @@ class LMPriorCrossEntropy(FairseqCriterion):
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:
         return True
-
-
-def _features(
-    model: Any, net_input: dict[str, Tensor], is_real: Tensor
-) -> tuple[Tensor, Tensor | None]:
-    """The real tokens' features and the output weight or, failing that, their logits and None.
-
-    Always through the model's own `forward`, where DistributedDataParallel prepares its hooks.
-    """
-    if hasattr(model, "output_weight"):
-        return model(**net_input, packed_features=True), model.output_weight
-    projection = getattr(model.decoder, "output_projection", None)
-    # With --find-unused-parameters, DDP would give up on a weight that `forward` did not use.
-    is_usable = not getattr(model, "find_unused_parameters", False)
-    if type(projection) is nn.Linear and projection.bias is None and is_usable:
-        return model(**net_input, features_only=True)[0][is_real], projection.weight
-    log_probs = model.get_normalized_probs(model(**net_input), log_probs=True)
-    return log_probs[is_real].to(torch.float32), None

@@ -1,65 +1,124 @@
-"""Beam search on a checkpoint, with fairseq."""
+"""Beam search and scoring on checkpoints, with fairseq."""
 
+import math
 from argparse import Namespace
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
+import numpy as np
 import torch
-from fairseq import checkpoint_utils
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ..batching import batches
+from ..batching import map_by_length
 from ..checkpoints import text_of_checkpoint
-from ..errors import UserError
+from ..modules.allocator import keep_freed_memory
+from ..modules.fused_loss import CHUNK_LOGITS
 from ..tasks.translation import PriorTranslationConfig, PriorTranslationTask
 from ..text.pipeline import TextPipeline
+from .ensemble import Ensemble
+from .members import load_mixture
+
+Symbols = list[str]
 
 
-def load_model(
-    path: Path, text: TextPipeline | None, *, cpu: bool
-) -> tuple[Any, PriorTranslationTask]:
-    """A checkpoint's model, ready to decode, and a task that needs no data-bin."""
+def task_for(checkpoint: Path, text: TextPipeline | None, *, cpu: bool) -> PriorTranslationTask:
+    """A task that needs no data-bin."""
     config = PriorTranslationConfig(cpu=cpu, fp16=False, amp=False)
-    config.data = "--data"  # for messages; no other folder can disagree with the checkpoint
-    task = PriorTranslationTask(config, text or text_of_checkpoint(path))
-    try:
-        (model,), _ = checkpoint_utils.load_model_ensemble([str(path)], task=task)
-    except RuntimeError as error:
-        if "size mismatch" not in str(error):
-            raise
-        raise UserError(f"{path} has other dictionaries than --data; give its own") from None
-    model.to(task.device).make_generation_fast_(need_attn=False)
-    return model, task
+    config.data = "--data" if text else str(checkpoint)  # for messages
+    return PriorTranslationTask(config, text or text_of_checkpoint(checkpoint))
 
 
 class CheckpointSearch:
     def __init__(
-        self, path: Path, text: TextPipeline | None, *, beam: int, length_penalty: float, cpu: bool
+        self,
+        ensemble: Ensemble,
+        text: TextPipeline | None,
+        *,
+        beam: int,
+        length_penalty: float,
+        cpu: bool,
     ) -> None:
-        self._model, self._task = load_model(path, text, cpu=cpu)
+        self._task = task_for(ensemble.checkpoints[0], text, cpu=cpu)
+        self._mixture = mixture = load_mixture(ensemble, self._task)
         self.text = self._task.text
+        if len(set(ensemble.weights)) > 1:
+            for model, log_weight in zip(mixture.models, mixture.log_weights.tolist(), strict=True):
+                _shift_log_probs(model, log_weight + math.log(len(mixture.models)))
         options = Namespace(beam=beam, lenpen=length_penalty, max_len_b=0)
-        self._generator = self._task.build_generator([self._model], options)
-        self._tokens_at_once = (6_000 if self._task.device.type == "cpu" else 50_000) // beam
+        self._generator = self._task.build_generator(mixture.models, options)
+        self._beam = beam
+        self._tokens_at_once = 6_000 if self._task.device.type == "cpu" else 50_000
 
-    def __call__(self, sources: list[list[str]]) -> list[list[str]]:
-        by_length = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-        outputs: dict[int, list[str]] = {}
-        for batch in batches(by_length, size=lambda i: len(sources[i]), limit=self._tokens_at_once):
-            outputs.update(zip(batch, self._search([sources[i] for i in batch]), strict=True))
-        return [outputs[index] for index in range(len(sources))]
+    def __call__(self, sources: list[Symbols], n_best: int) -> list[list[Symbols]]:
+        found = map_by_length(
+            self._search, sources, size=len, limit=self._tokens_at_once // self._beam
+        )
+        return [hypotheses[:n_best] for hypotheses in found]
 
-    def _search(self, sources: list[list[str]]) -> list[list[str]]:
-        source, target, device = self._task.src_dict, self._task.tgt_dict, self._task.device
-        ids = [torch.tensor([*map(source.index, symbols), source.eos()]) for symbols in sources]
-        net_input = {
-            "src_tokens": pad_sequence(ids, True, source.pad(), padding_side="left").to(device),
+    def log_probs(self, pairs: list[tuple[Symbols, Symbols]]) -> list[list[float]]:
+        return [each.tolist() for each in self._score(pairs, self._mixture.mix)]
+
+    def log_probs_of_each(self, pairs: list[tuple[Symbols, Symbols]]) -> np.ndarray:
+        """[all target tokens, models]"""
+        return torch.cat(self._score(pairs, lambda each: torch.stack(each, dim=1))).numpy()
+
+    def _search(self, sources: list[Symbols]) -> list[list[Symbols]]:
+        self._generator.max_len_b = self.text.lengths.longest_output(max(map(len, sources)))
+        sample, target = {"net_input": self._encoder_input(sources)}, self._task.tgt_dict
+        return [
+            [[target[token] for token in each["tokens"][:-1].tolist()] for each in n_best]
+            for n_best in self._task.inference_step(self._generator, self._mixture.models, sample)
+        ]
+
+    def _score(
+        self, pairs: list[tuple[Symbols, Symbols]], combine: Callable[[list[Tensor]], Tensor]
+    ) -> list[Tensor]:
+        dictionary, device, mixture = self._task.tgt_dict, self._task.device, self._mixture
+        rows_at_once = max(CHUNK_LOGITS // len(dictionary) // 16, 64)
+        keep_freed_memory()
+
+        def score(batch: list[tuple[Symbols, Symbols]]) -> Sequence[Tensor]:
+            targets = [_ids(dictionary, target) for _, target in batch]
+            previous = [target.roll(1) for target in targets]
+            inputs = pad_sequence(previous, True, dictionary.pad()).to(device)
+            net_input = self._encoder_input([source for source, _ in batch])
+            states = mixture.states(
+                net_input | {"prev_output_tokens": inputs}, inputs != dictionary.pad()
+            )
+            tokens = torch.cat(targets).to(device)[:, None]
+            scores = [
+                combine([each.gather(1, right)[:, 0] for each in mixture.log_probs_of_each(rows)])
+                for rows, right in zip(
+                    states.split(rows_at_once), tokens.split(rows_at_once), strict=True
+                )
+            ]
+            return torch.cat(scores).cpu().split(list(map(len, targets)))
+
+        return map_by_length(
+            score, pairs, size=lambda pair: sum(map(len, pair)) + 2, limit=self._tokens_at_once
+        )
+
+    def _encoder_input(self, sources: list[Symbols]) -> dict[str, Tensor]:
+        dictionary, device = self._task.src_dict, self._task.device
+        ids = [_ids(dictionary, symbols) for symbols in sources]
+        return {
+            "src_tokens": pad_sequence(ids, True, dictionary.pad(), padding_side="left").to(device),
             "src_lengths": torch.tensor(list(map(len, ids)), device=device),
         }
-        self._generator.max_len_b = self.text.lengths.longest_output(max(map(len, sources)))
-        n_bests = self._task.inference_step(
-            self._generator, [self._model], {"net_input": net_input}
-        )
-        return [
-            [target[token] for token in n_best[0]["tokens"][:-1].tolist()] for n_best in n_bests
-        ]
+
+
+def _ids(dictionary: Any, symbols: Symbols) -> Tensor:
+    return torch.tensor([*map(dictionary.index, symbols), dictionary.eos()])
+
+
+def _shift_log_probs(model: Any, shift: float) -> None:
+    """fairseq's search takes the plain mean of its models' probabilities; this weights it."""
+    plain = type(model).get_normalized_probs
+
+    def shifted(self: Any, *args: Any, **options: Any) -> Tensor:
+        return plain(self, *args, **options) + shift
+
+    model.get_normalized_probs = MethodType(shifted, model)

@@ -21,8 +21,10 @@ from ..modules.transformer import Layer, Stack, sinusoids
 from ..storage import whole_folder
 from ..text.pipeline import FILE_NAMES, MAX_TOKENS
 from ..text.symbols import EOS
-from .checkpoint import load_model
+from .checkpoint import task_for
+from .ensemble import Ensemble
 from .exported import FORMAT, MARKER
+from .members import load_mixture
 
 OWN_NAMES = (MARKER, *FILE_NAMES, "model.bin", "config.json", "*_vocabulary.json")
 
@@ -31,7 +33,8 @@ def export(
     checkpoint: Path, destination: Path, *, int8: bool = False, overwrite: bool = False
 ) -> None:
     with whole_folder(destination, own_names=OWN_NAMES, overwrite=overwrite) as folder:
-        model, task = load_model(checkpoint, None, cpu=True)
+        task = task_for(checkpoint, None, cpu=True)
+        (model,) = load_mixture(Ensemble([checkpoint], [1.0]), task).models
         if not isinstance(model, RelposTransformer):
             raise UserError("only transformer_relpos models export; translate with the checkpoint")
         encoder, decoder = model.encoder.stack, model.decoder.stack

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ctranslate2
 
-from ..batching import batches
+from ..batching import map_by_length
 from ..errors import UserError, first_line
 from ..storage import check_format
 from ..text.pipeline import TextPipeline
@@ -44,20 +44,30 @@ class ExportedSearch:
                 f"cannot load {folder} ({first_line(error)}); copy or export it again"
             ) from None
 
-    def __call__(self, sources: list[list[str]]) -> list[list[str]]:
-        by_length = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
-        for batch in batches(by_length, size=lambda i: len(sources[i]), limit=self._tokens_at_once):
-            results = self._translator.translate_batch(
-                [sources[index] for index in batch],
+    def __call__(self, sources: list[list[str]], n_best: int) -> list[list[list[str]]]:
+        def start(batch: list[list[str]]) -> list[ctranslate2.AsyncTranslationResult]:
+            return self._translator.translate_batch(
+                batch,
                 asynchronous=True,
+                num_hypotheses=n_best,
                 max_input_length=0,
-                max_decoding_length=self.text.lengths.longest_output(len(sources[batch[0]])),
+                max_decoding_length=self.text.lengths.longest_output(len(batch[0])),
                 suppress_sequences=[[PAD]],  # as fairseq does
                 **self._options,
             )
-            pending.update(zip(batch, results, strict=True))
-        return [pending[index].result().hypotheses[0] for index in range(len(sources))]
+
+        pending = map_by_length(start, sources, size=len, limit=self._tokens_at_once)
+        return [each.result().hypotheses for each in pending]
+
+    def log_probs(self, pairs: list[tuple[list[str], list[str]]]) -> list[list[float]]:
+        results = self._translator.score_batch(
+            [source for source, _ in pairs],
+            [target for _, target in pairs],
+            max_batch_size=self._tokens_at_once,
+            batch_type="tokens",
+            max_input_length=0,
+        )
+        return [result.log_probs for result in results]
 
 
 def _cores() -> int:

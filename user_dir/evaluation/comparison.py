@@ -10,10 +10,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sacrebleu.metrics import CHRF
 from sacrebleu.significance import estimate_ci
 
-from .scores import bleu_metric
+from .scores import metrics_for
 
 RESAMPLES = 1000
 SEED = 12345  # sacreBLEU's
@@ -30,19 +29,25 @@ class Estimate:
         return f"{self.score:.2f} ± {self.interval:.2f}"
 
 
+def sentence_counts(metric: Any, lines: Sequence[str], references: Sequence[str]) -> np.ndarray:
+    """[sentences, counts]. sacreBLEU has no public way to its sufficient statistics."""
+    return np.array(metric._extract_corpus_statistics(lines, [references]))
+
+
+def score_of_counts(metric: Any, totals: np.ndarray) -> float:
+    return metric._compute_score_from_stats(totals.tolist()).score
+
+
 class Measure:
     """One system under one metric."""
 
     def __init__(self, metric: Any, runs: Sequence[Sequence[str]], references: Sequence[str]):
         self._metric = metric
-        # [runs, sentences, counts]. sacreBLEU has no public way to its sufficient statistics.
-        self._counts = np.array(
-            [metric._extract_corpus_statistics(run, [references]) for run in runs]
-        )
+        self._counts = np.array([sentence_counts(metric, run, references) for run in runs])
 
     def by_run(self, sentences: np.ndarray | slice = slice(None)) -> np.ndarray:
-        totals = self._counts[:, sentences].sum(1).tolist()
-        return np.array([self._metric._compute_score_from_stats(total).score for total in totals])
+        totals = self._counts[:, sentences].sum(1)
+        return np.array([score_of_counts(self._metric, total) for total in totals])
 
     @cached_property
     def resampled(self) -> np.ndarray:
@@ -74,8 +79,8 @@ class Comparison:
     ) -> None:
         self.references = references
         self.systems = systems
-        self.bleu = bleu_metric(references, tokenize=tokenize, lowercase=lowercase)
-        metrics = {"BLEU": self.bleu, "chrF": CHRF()}
+        metrics = metrics_for(references, tokenize=tokenize, lowercase=lowercase)
+        self.bleu = metrics["BLEU"]
         self.measures = {
             name: {label: Measure(metric, runs, references) for label, metric in metrics.items()}
             for name, runs in systems.items()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
 
@@ -35,6 +36,20 @@ def bleu_metric(references: Sequence[str], *, tokenize: str | None, lowercase: b
         raise UserError(f"unknown --tokenize {tokenize}; choose from {', '.join(BLEU.TOKENIZERS)}")
     # `force` only silences a warning about text that is already tokenised.
     return BLEU(lowercase, force=True, tokenize=tokenize or tokenizer_for(references))
+
+
+def metrics_for(
+    references: Sequence[str], *, tokenize: str | None = None, lowercase: bool = False
+) -> dict[str, Any]:
+    return {"BLEU": bleu_metric(references, tokenize=tokenize, lowercase=lowercase), "chrF": CHRF()}
+
+
+def character_error_rate(hypotheses: Sequence[str], references: Sequence[str]) -> float:
+    """Edits for each 100 characters of the references, with runs of white space as one space."""
+    from rapidfuzz.distance.Levenshtein import distance
+
+    ours, theirs = ([" ".join(line.split()) for line in each] for each in (hypotheses, references))
+    return 100 * sum(map(distance, ours, theirs)) / max(sum(map(len, theirs)), 1)
 
 
 def score(

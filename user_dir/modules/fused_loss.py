@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .mixture import Mixture
 from .packing import MASKED
 
 BITS = math.log2(math.e)  # in a nat
@@ -43,7 +44,7 @@ class TeacherHead:
 class Teaching:
     """What a teacher says about a batch, and how much to listen."""
 
-    head: TeacherHead
+    head: TeacherHead | Mixture
     states: Tensor  # [M, E]
     rows: Tensor  # [N], each token's state; tokens after the same prefix share one
     taught: Tensor  # [N], False where the teacher has nothing to say

@@ -31,8 +31,7 @@ class VocabularyMap:
         self.ends_line = np.array(
             [i != NO_TOKEN and subwords.pieces[i].endswith(subwords.newline) for i in self.lm_ids]
         )
-        starts = tokenizer.bos_token_id, tokenizer.eos_token_id, self.newline
-        self._start = next(token for token in starts if token is not None)
+        self._start = start_token(tokenizer, self.newline)
         self._inputs = np.where(self.lm_ids == NO_TOKEN, self._start, self.lm_ids).astype(np.int32)
 
     def inputs(self, target: np.ndarray) -> np.ndarray:
@@ -47,6 +46,11 @@ class VocabularyMap:
     def context(self, targets: Sequence[np.ndarray]) -> list[int]:
         """The start of a document, and these targets as its first lines."""
         return [self._start, *(token for target in targets for token in self.line(target))]
+
+
+def start_token(tokenizer: Any, newline: int) -> int:
+    starts = tokenizer.bos_token_id, tokenizer.eos_token_id, newline
+    return next(token for token in starts if token is not None)
 
 
 def _is_cut_by(target: Vocabulary, id_of: dict[str, int]) -> bool:

@@ -1,0 +1,1 @@
+"""Making more training data, and cleaning what there is."""

@@ -1,0 +1,121 @@
+"""Scoring a corpus's pairs with a classifier that tells them from damaged copies of them."""
+
+import logging
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UserError
+from ..linear import LinearClassifier
+from .surface import Pair, Surface, broken_rule
+
+logger = logging.getLogger(__name__)
+
+PairScorer = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
+
+GOOD = "good"
+EXAMPLES = 2_000  # pairs that the classifier sees whole and with each damage
+FEWEST_PAIRS = 100
+EXPECTED_DAMAGE = 0.1  # the share of bad pairs that a score assumes
+
+
+class Verdict(NamedTuple):
+    score: float  # the probability that the pair is good
+    fault: str  # the likeliest, if it is not
+
+
+def damaged_copies(pair: Pair, other: Pair, chance: random.Random) -> dict[str, Pair]:
+    def start_of(line: str) -> str:
+        start = line[: max(int(len(line) * chance.uniform(0.1, 0.8)), 1)].rstrip()
+        return chance.choice([start, start.rpartition(" ")[0] or start])  # mid-word, or not
+
+    source, target = pair
+    return {
+        "misaligned": (source, other[1]),
+        "untranslated source": (target, target),
+        "untranslated target": (source, source),
+        "truncated source": (start_of(source), target),
+        "truncated target": (source, start_of(target)),
+        "swapped": (target, source),
+    }
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    folds: int  # 0 trains no model
+    updates: int
+    estimator: PairScorer | None = None
+    cpu: bool = False
+
+    def judge(self, pairs: Sequence[Pair]) -> tuple[list[Verdict], LinearClassifier]:
+        plausible = [pair for pair in dict.fromkeys(pairs) if not broken_rule(*pair)]
+        if len(plausible) < FEWEST_PAIRS:
+            raise UserError(
+                f"cleaning learns from the corpus, which has {len(plausible)} usable pairs; "
+                f"give {FEWEST_PAIRS} or more"
+            )
+        features: dict[Pair, dict[str, float]] = {}
+        examples, labels = [], []
+        surface, chance = Surface(plausible), random.Random(1)
+        for fold, rest in self._folds(plausible):
+            sample = chance.sample(fold, min(len(fold), EXAMPLES // max(self.folds, 1)))
+            copies = [
+                copy
+                for pair, other in zip(sample, sample[1:] + sample[:1], strict=True)
+                for copy in damaged_copies(pair, other, chance).items()
+            ]
+            rows = self._features(fold + [pair for _, pair in copies], surface, rest)
+            features.update(zip(fold, rows, strict=False))
+            examples += [features[pair] for pair in sample] + rows[len(fold) :]
+            labels += [GOOD] * len(sample) + [fault for fault, _ in copies]
+
+        classifier = _fitted(examples, np.array(labels))
+        chances = classifier(list(features.values()))
+        scores = chances.pop(GOOD).tolist()
+        faults = np.array([name.split()[0] for name in chances])[np.argmax([*chances.values()], 0)]
+        verdicts = dict(zip(features, map(Verdict, scores, faults.tolist()), strict=True))
+        return [
+            verdicts.get(pair) or Verdict(0.0, broken_rule(*pair) or "") for pair in pairs
+        ], classifier
+
+    def _folds(self, pairs: list[Pair]) -> list[tuple[list[Pair], list[Pair]]]:
+        """Each fold and the rest. The pairs are distinct, so none can vouch for a repeat of it."""
+        if not self.folds:
+            return [(pairs, [])]
+        pairs = random.Random(1).sample(pairs, len(pairs))
+        return [
+            (pairs[fold :: self.folds], [p for n, p in enumerate(pairs) if n % self.folds != fold])
+            for fold in range(self.folds)
+        ]
+
+    def _features(
+        self, pairs: list[Pair], surface: Surface, training: list[Pair]
+    ) -> list[dict[str, float]]:
+        rows = [surface.features(*pair) for pair in pairs]
+        if training:
+            from .fold_models import model_features, train_model
+
+            logger.info(f"training a model on {len(training):,} pairs, to judge a fold of others")
+            with TemporaryDirectory(prefix="priormt-") as scratch:
+                model = train_model(training, Path(scratch), self.updates, cpu=self.cpu)
+                found = model_features(model, pairs, [source for source, _ in training])
+            rows = [row | more for row, more in zip(rows, found, strict=True)]
+        if self.estimator:
+            estimates = self.estimator(*zip(*pairs, strict=True))
+            rows = [row | {"estimator": value} for row, value in zip(rows, estimates, strict=True)]
+        return rows
+
+
+def _fitted(examples: list[dict[str, float]], labels: np.ndarray) -> LinearClassifier:
+    """The corpus's own bad pairs are among the "good" examples, so a second fit leaves them out."""
+    is_good = labels == GOOD
+    first = LinearClassifier.fit(examples, labels.tolist())(examples)[GOOD]
+    is_suspect = is_good & (first < 0.2)
+    good_weight = (1 - EXPECTED_DAMAGE) / EXPECTED_DAMAGE * (~is_good).sum() / is_good.sum()
+    importance = np.where(is_good, good_weight, 1.0) * ~is_suspect
+    return LinearClassifier.fit(examples, labels.tolist(), importance)
