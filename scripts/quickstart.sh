@@ -28,7 +28,8 @@ if [[ $corpus == sample ]]; then
   schedule=(--prior-lambda 0.1 --max-tokens 800 --max-update 500 --warmup-updates 80)
   schedule+=(--validate-interval 3 --save-interval 3 --log-interval 50)
 else
-  schedule=(--prior-lambda 0.3 --max-update 6570) # 15 epochs on one device
+  schedule=(--prior-lambda 0.3 --max-update 3504) # 8 epochs on one device
+  schedule+=(--validate-interval 2 --save-interval 2)
 fi
 
 source "$(dirname "${BASH_SOURCE[0]}")/recipes/steps.sh"

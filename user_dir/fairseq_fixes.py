@@ -103,9 +103,11 @@ def _mend_training_flags(args: argparse.Namespace) -> None:
         )
     if not args.optimizer or not (args.max_tokens or args.batch_size):
         raise UserError(
-            "training needs an optimizer and a batch size, as in --optimizer adam --lr 2e-3 "
-            "--lr-scheduler inverse_sqrt --warmup-updates 300 --max-tokens 1500"
+            "training needs an optimizer and a batch size, as in --optimizer muon --lr 7e-3 "
+            "--lr-scheduler inverse_sqrt --warmup-updates 100 --max-tokens 1500"
         )
+    if args.optimizer == "muon":  # --fp16 would hand it all the matrices as one vector
+        args.fp16_no_flatten_grads = True
     if args.lr_scheduler == "polynomial_decay" and args.total_num_update is None:
         if not args.max_update:
             raise UserError("polynomial_decay needs to know the end; add --max-update N")

@@ -128,6 +128,20 @@ def test_fairseqs_half_precision_flags_run_on_the_cpu(flag, data, tmp_path):
     )
 
 
+def test_muon_resumes_to_the_same_weights(data, tmp_path):
+    for folder, updates in (("whole", 6), ("resumed", 3), ("resumed", 6)):
+        flags = f"--optimizer muon --weight-decay 0.1 --prior-lambda 0 --max-update {updates}"
+        run(*train(data, tmp_path / folder, flags))
+    assert_same_weights(tmp_path / "whole", tmp_path / "resumed")
+
+
+def test_muon_trains_a_stock_model_and_in_fp16(data, tmp_path):
+    flags = f"{STOCK} --optimizer muon --fp16-init-scale 1"
+    half = run(*train(data, tmp_path, flags, device="--cpu --fp16")).logged("valid")[-1]
+    full = run(*train(data, tmp_path / "full", flags)).logged("valid")[-1]
+    assert half["loss"] == pytest.approx(full["loss"], rel=0.03)
+
+
 def test_early_stopping_on_bleu_stops_and_keeps_the_best(data, checkpoint, tmp_path):
     # The learning rate climbs until it ruins a good model.
     flags = (

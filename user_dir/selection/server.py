@@ -19,12 +19,8 @@ MAX_ITEM_SECONDS = 3600
 
 def around_phrase(item: Item) -> tuple[str, str]:
     """The context before and after the phrase, as whole words where it can be."""
-    phrase = re.escape(item.phrase).replace(r"\ ", " ?")
-    for pattern in (
-        rf"(?<!\S){phrase}(?!\S)",
-        rf"(?<!\w){phrase}(?!\w)",
-        " ?".join(map(re.escape, item.phrase)),
-    ):
+    phrase = r"\s?".join(map(re.escape, item.phrase.replace(" ", "")))
+    for pattern in (rf"(?<!\S){phrase}(?!\S)", rf"(?<!\w){phrase}(?!\w)", phrase):
         if found := re.search(pattern, item.context):
             return item.context[: found.start()], item.context[found.end() :]
     return "", f"\n{item.context}".rstrip()

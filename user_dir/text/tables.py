@@ -27,10 +27,14 @@ class Table:
 
     def position(self, name: str) -> int:
         names = [cell.strip() for cell in self.header]
+        if name not in names:
+            names, name = [cell.casefold() for cell in names], name.casefold()
         if names.count(name) > 1:
             raise UserError(f"{self.origin} has two columns named {name}; rename one")
         if name not in names:
-            raise UserError(f"{self.origin} has no column {name}; it has {', '.join(names)}")
+            raise UserError(
+                f"{self.origin} has no column {name}; it has {', '.join(map(str.strip, self.header))}"
+            )
         return names.index(name)
 
     def column(self, name: str) -> list[str]:
@@ -64,7 +68,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
             if len(row) > 1 or "".join(row).strip():
                 width = len(rows[0] if rows else row)
                 if "".join(row[width:]).strip():
-                    raise csv.Error(f"{len(row)} cells under {width} column names")
+                    raise csv.Error(f"{len(row)} cells under the first row's {width} column names")
                 rows.append(row[:width] + [""] * (width - len(row)))
             start = reader.line_num + 1
     except csv.Error as error:

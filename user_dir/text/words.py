@@ -1,15 +1,18 @@
 """Words, as phrases are counted and translators are paid."""
 
-import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import regex
+
 from .codec import without_spaces
 
-_KANA = re.compile("[\u3041-\u30ff]")
-_WORD_OR_MARK = re.compile(r"[^\W_]+(?:['’.,-][^\W_]+)*|\S")
+_KANA = regex.compile("[\u3041-\u30ff]")
+# Unlike re's, this \w takes in combining marks, such as Devanagari's vowels.
+_WORD_OR_MARK = regex.compile(r"\w+(?:['’-]\w+|(?<=\d)[.,]\d+)*|\S")
 _SAMPLED_LINES = 1000
 
 
@@ -29,7 +32,10 @@ class WordSplitter:
     lowercase: bool = False
 
     def __call__(self, line: str) -> list[str]:
+        """In the form in which they are matched."""
         words = self.as_written(line)
+        if not unicodedata.is_normalized("NFC", line):
+            words = [unicodedata.normalize("NFC", word) for word in words]
         return [word.lower() for word in words] if self.lowercase else words
 
     def as_written(self, line: str) -> list[str]:

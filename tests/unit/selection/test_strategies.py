@@ -86,6 +86,15 @@ def test_punctuation_and_case_options_keep_the_lines_own_spelling():
     assert pool.phrase(pool.select(Strategy.MAXSUBST, 99)[0]) == "Kyoto's (old) temple"
 
 
+def test_combining_marks_stay_in_their_words():
+    assert WordSplitter(punctuation=True)("cafe\u0301, हिन्दी 1,000") == [
+        "café",
+        ",",
+        "हिन्दी",
+        "1,000",
+    ]
+
+
 def test_an_endless_line_is_refused():
     with pytest.raises(UserError, match="line 2 of the pool is over the limit"):
         Pool(["a", "a " * (MAX_LINE_WORDS + 1)], [], WordSplitter()).select(Strategy.NGRAM, 1)

@@ -51,6 +51,11 @@ def test_a_broken_table_is_refused(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_column_name_may_differ_in_case(tmp_path):
+    table = read(tmp_path, "ID,a,A\n1,2,3\n")
+    assert [table.column(name) for name in ("id", "a", "A")] == [["1"], ["2"], ["3"]]
+
+
 def test_a_wrong_column_name_lists_the_real_ones(tmp_path):
     with pytest.raises(UserError, match="no column c; it has a, b"):
         read(tmp_path, "a, b\n").column("c")
