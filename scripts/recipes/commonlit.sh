@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/steps.sh"
 origin=${1:?name the folder of CommonLit} out=${2:?name an output folder}
 case ${3:-cpu} in
-cpu) flags=(--backbone sentence-transformers/all-MiniLM-L6-v2 --max-length 192 --frozen) ;;
+cpu) flags=(--backbone sentence-transformers/all-MiniLM-L6-v2 --max-length 160 --frozen) ;;
 gpu) flags=(--backbone microsoft/deberta-v3-large --max-length 1536 --lr 1.5e-5 --batch-size 8 --epochs 3) ;;
 *) echo "error: the third argument is cpu or gpu" >&2 && exit 2 ;;
 esac

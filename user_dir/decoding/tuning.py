@@ -11,6 +11,7 @@ from ..evaluation.comparison import score_of_counts, sentence_counts
 from .reranking import NBest
 
 START = 3.0  # the model's own weight, in units of its spread within a list
+FINE = 1e9  # sacreBLEU rounds lengths to whole numbers, which would make steps in the slope
 CAUTION = 20.0  # metric points, times dev sentences, for each squared unit away from the start
 
 
@@ -39,7 +40,7 @@ def tuned_weights(
     def loss(weights: np.ndarray) -> float:
         chances = softmax(np.where(is_real, features @ weights, -np.inf), axis=1)[is_real]
         caution = CAUTION / len(n_bests) * np.square(weights - start).sum()
-        return caution - score_of_counts(metric, chances @ counts)
+        return caution - score_of_counts(metric, FINE * chances @ counts)
 
     weights = minimize(loss, start, method="L-BFGS-B", options={"eps": 1e-5}).x / spread
     return dict(zip(names, weights.tolist(), strict=True))

@@ -32,9 +32,8 @@ class Table:
         if names.count(name) > 1:
             raise UserError(f"{self.origin} has two columns named {name}; rename one")
         if name not in names:
-            raise UserError(
-                f"{self.origin} has no column {name}; it has {', '.join(map(str.strip, self.header))}"
-            )
+            real = ", ".join(map(str.strip, self.header))
+            raise UserError(f"{self.origin} has no column {name}; it has {real}")
         return names.index(name)
 
     def column(self, name: str) -> list[str]:

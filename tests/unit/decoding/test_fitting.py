@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sacrebleu import CHRF
+from sacrebleu import BLEU, CHRF
 
 from priormt.decoding.abstention import Calibration, sentence_quality, threshold_for
 from priormt.decoding.ensemble import likeliest_weights
@@ -17,14 +17,15 @@ def test_ensemble_weights_recover_a_known_mixture():
     assert likeliest_weights(log_probs) == pytest.approx([0.7, 0.3], abs=1e-3)
 
 
-def test_tuning_finds_the_feature_that_knows(english):
+@pytest.mark.parametrize("metric", [BLEU(), CHRF()])
+def test_tuning_finds_the_feature_that_knows(english, metric):
     random, n_bests = np.random.default_rng(0), []
     for reference in english[:200]:
         texts = random.permutation([reference, "wrong", reference[:8]]).tolist()
         features = {name: random.normal(size=3) for name in ("model", "noise")}
         features |= {"flat": np.ones(3), "knows": 100.0 * (np.array(texts) == reference)}
         n_bests.append(NBest("", [Candidate(text, [], [], 0) for text in texts], features))
-    weights = tuned_weights(n_bests, english[:200], CHRF())
+    weights = tuned_weights(n_bests, english[:200], metric)
     assert np.mean([each.best(weights) in english for each in n_bests]) > 0.97
     assert weights["flat"] == 0
 
