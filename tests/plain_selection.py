@@ -39,15 +39,15 @@ def _without_contained(counts, share):
 def select(pool, translated, strategy, budget, subtrees=None):
     """The words and count of each purchase, for the strategies that go by count."""
     counts, longest = candidates(pool, strategy, subtrees), 4 if "4gram" in strategy else None
-    first_line = {}
+    shortest_line = {}  # in the order of first occurrence
     for words in pool:
         for run in runs_of(words, longest):
-            if run in counts:
-                first_line.setdefault(run, words)
+            if run in counts and len(words) < len(shortest_line.setdefault(run, words)):
+                shortest_line[run] = words
     covered = {run for words in translated for run in runs_of(words, longest)}
     bought = []
-    for phrase in sorted(first_line, key=lambda phrase: (-counts[phrase], -len(phrase))):
-        item = tuple(first_line[phrase]) if strategy.startswith("sent") else phrase
+    for phrase in sorted(shortest_line, key=lambda phrase: (-counts[phrase], -len(phrase))):
+        item = tuple(shortest_line[phrase]) if strategy.startswith("sent") else phrase
         if phrase not in covered and len(item) <= budget:
             budget -= len(item)
             covered.update(runs_of(item, longest))

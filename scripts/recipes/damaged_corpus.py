@@ -22,7 +22,7 @@ KINDS = ("misaligned", "untranslated", "truncated", "swapped")
 def damaged(
     kind: str, pair: tuple[str, str], following: str, chance: random.Random
 ) -> tuple[str, str]:
-    """Unlike in the command's own examples, half of the cut lines keep their full stop."""
+    """A cut line loses half its words. Half of the time it keeps its full stop."""
     source, target = pair
     if kind == "truncated":
         words = (sides := [source, target])[side := chance.randrange(2)].split()

@@ -1,3 +1,5 @@
+import json
+
 from priormt.text.tables import read_table
 from tests.commands import refusal, run
 
@@ -18,7 +20,7 @@ def test_each_kind_of_damage_is_found_and_named(tmp_path, corpus):
     for side, lines in (("ja", ja), ("en", en)):
         (tmp_path / f"noisy.{side}").write_text("\n".join(lines) + "\n")
 
-    run(*CLEAN, "--updates", 80, cwd=tmp_path)
+    run(*CLEAN, cwd=tmp_path)
     table = read_table(tmp_path / "out/scores.tsv")
     assert table.header == ["line", "score", "reason", "kept"]
     assert table.column("line") == [str(n) for n in range(1, len(ja) + 1)]
@@ -30,6 +32,12 @@ def test_each_kind_of_damage_is_found_and_named(tmp_path, corpus):
     kept = [line for line, flag in zip(en, table.column("kept"), strict=True) if flag == "1"]
     assert (tmp_path / "out/kept.en").read_text().splitlines() == kept
     assert "exists" in refusal(*CLEAN, cwd=tmp_path)
+
+
+def test_neural_models_add_their_features(tmp_path, corpus):
+    run(*CLEAN, "--pref", corpus / "train", "--folds", 2, "--neural", 5, cwd=tmp_path)
+    weights = json.loads((tmp_path / "out/clean.json").read_text())["classifier"]["weights"]
+    assert any(weights["end_log_prob"])
 
 
 def test_too_few_pairs_are_refused(tmp_path):

@@ -60,5 +60,5 @@ def test_it_serves_reranking_abstention_and_cleaning(tmp_path, folder, corpus, e
     fit = exported, "--fit", corpus / "dev"
     assert stored("m.json", "rerank", *fit, "--mix", "m.json") > 0
     assert stored("c.json", "abstain", *fit, "--calibration", "c.json") > 0
-    clean = "clean", "-s", "ja", "-t", "en", "--pref", corpus / "train", "--folds", 0
+    clean = "clean", "-s", "ja", "-t", "en", "--pref", corpus / "train"
     assert stored("out/clean.json", *clean, "--out", "out") > 0

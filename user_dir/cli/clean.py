@@ -19,9 +19,10 @@ def clean(
     pref: Annotated[Path, Option(help="The parallel files, without .LANG.")],
     out: Annotated[Path, Option(help="The folder for kept.LANG and scores.tsv.")],
     threshold: Annotated[float, Option(min=0, max=1, help="Keep pairs that score this.")] = 0.5,
-    folds: Annotated[int, Option(min=0, max=10, help="Models to train; 0 uses none.")] = 2,
-    updates: Annotated[
-        int | None, Option(min=1, help="For each model; by default up to 4,000, by corpus size.")
+    folds: Annotated[int, Option(min=2, max=10, help="Each is judged by models of the rest.")] = 5,
+    neural: Annotated[
+        int | None,
+        Option(min=1, metavar="UPDATES", help="Also train a small Transformer for each fold."),
     ] = None,
     estimator: Annotated[Path | None, Option(help="A folder from `priormt estimate`.")] = None,
     cpu: Cpu = False,
@@ -34,8 +35,6 @@ def clean(
     from ..text.codec import one_line
     from ..text.tables import write_rows
 
-    if folds == 1:
-        raise UserError("a model cannot judge what it trained on; set --folds to 0, or 2 or more")
     if out.resolve() in pref.resolve().parents:
         raise UserError(f"the input files lie inside {out}; choose another --out")
     languages = source_lang, target_lang
@@ -45,7 +44,7 @@ def clean(
         from ..quality import load_pair_scorer
 
         scorer = load_pair_scorer(estimator, cpu=cpu)
-    cleaner = Cleaner(folds, updates or min(100 + len(pairs) // 30, 4000), scorer, cpu)
+    cleaner = Cleaner(folds, neural, scorer, cpu)
 
     with whole_folder(out, own_names=OWN_NAMES, overwrite=overwrite) as folder:
         paths = paths_to_write(folder / "kept", languages, overwrite=False)

@@ -67,6 +67,11 @@ class PhraseIndex:
     def first_positions(self, phrases: Phrases) -> np.ndarray:
         return reduce_runs(np.minimum, self.position, phrases.first_rank, phrases.ranks)
 
+    def shortest_lines(self, phrases: Phrases) -> np.ndarray:
+        """For each phrase, the first of the pool's shortest lines that have it."""
+        keys = reduce_runs(np.minimum, self._line_keys, phrases.first_rank, phrases.ranks)
+        return keys % self.size
+
     def locate(self, positions: np.ndarray, lengths: np.ndarray) -> Phrases:
         """The phrases that start at these positions."""
         before, after = self._nearest_smaller
@@ -102,6 +107,13 @@ class PhraseIndex:
         while len(moving := moving[self._shared[edges[moving]] >= lengths[moving]]):
             edges[moving] = onward[edges[moving]]
         return edges
+
+    @cached_property
+    def _line_keys(self) -> np.ndarray:
+        """By rank: the suffix's line, as a number that sorts by length and then by place."""
+        keys = self.line_lengths.astype(np.int64) * self.size + np.arange(len(self.line_lengths))
+        keys[self.pool_lines :] = np.iinfo(np.int64).max
+        return np.repeat(keys, self.line_lengths + 1)[self.position]
 
     @cached_property
     def _nearest_smaller(self) -> tuple[np.ndarray, np.ndarray]:

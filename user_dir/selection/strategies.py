@@ -91,7 +91,7 @@ def _offers(
         for group in _ranked(index, strategy, subtrees):
             offers = _in_fixed_order(index, group)
             if strategy == Strategy.SENT_BY_NGRAM:
-                lines = index.line_of(offers.positions)
+                lines = index.shortest_lines(offers.phrases)
                 offers = _Offers(
                     offers.phrases, index.line_starts[lines], index.line_lengths[lines]
                 )

@@ -1,7 +1,7 @@
 """Scoring a corpus's pairs with a classifier that tells them from damaged copies of them."""
 
-import logging
 import random
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from ..errors import UserError
 from ..linear import LinearClassifier
+from .lexicon import Lexicon
 from .surface import Pair, Surface, broken_rule
-
-logger = logging.getLogger(__name__)
 
 PairScorer = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
 
@@ -22,6 +22,7 @@ GOOD = "good"
 EXAMPLES = 2_000  # pairs that the classifier sees whole and with each damage
 FEWEST_PAIRS = 100
 EXPECTED_DAMAGE = 0.1  # the share of bad pairs that a score assumes
+_CLOSING = re.compile(r"\W{0,3}$")
 
 
 class Verdict(NamedTuple):
@@ -32,7 +33,8 @@ class Verdict(NamedTuple):
 def damaged_copies(pair: Pair, other: Pair, chance: random.Random) -> dict[str, Pair]:
     def start_of(line: str) -> str:
         start = line[: max(int(len(line) * chance.uniform(0.1, 0.8)), 1)].rstrip()
-        return chance.choice([start, start.rpartition(" ")[0] or start])  # mid-word, or not
+        words = start.rpartition(" ")[0] or start
+        return chance.choice([start, words, words + _CLOSING.search(line)[0]])  # type: ignore[index]
 
     source, target = pair
     return {
@@ -47,8 +49,8 @@ def damaged_copies(pair: Pair, other: Pair, chance: random.Random) -> dict[str, 
 
 @dataclass(frozen=True)
 class Cleaner:
-    folds: int  # 0 trains no model
-    updates: int
+    folds: int
+    updates: int | None = None  # of each fold's neural model, if there is to be one
     estimator: PairScorer | None = None
     cpu: bool = False
 
@@ -61,15 +63,15 @@ class Cleaner:
             )
         features: dict[Pair, dict[str, float]] = {}
         examples, labels = [], []
-        surface, chance = Surface(plausible), random.Random(1)
-        for fold, rest in self._folds(plausible):
-            sample = chance.sample(fold, min(len(fold), EXAMPLES // max(self.folds, 1)))
+        chance = random.Random(1)
+        for fold, rest in tqdm(self._folds(plausible), "judging", unit=" folds", disable=None):
+            sample = chance.sample(fold, min(len(fold), EXAMPLES * len(fold) // len(plausible)))
             copies = [
                 copy
                 for pair, other in zip(sample, sample[1:] + sample[:1], strict=True)
                 for copy in damaged_copies(pair, other, chance).items()
             ]
-            rows = self._features(fold + [pair for _, pair in copies], surface, rest)
+            rows = self._features(fold + [pair for _, pair in copies], rest)
             features.update(zip(fold, rows, strict=False))
             examples += [features[pair] for pair in sample] + rows[len(fold) :]
             labels += [GOOD] * len(sample) + [fault for fault, _ in copies]
@@ -85,22 +87,18 @@ class Cleaner:
 
     def _folds(self, pairs: list[Pair]) -> list[tuple[list[Pair], list[Pair]]]:
         """Each fold and the rest. The pairs are distinct, so none can vouch for a repeat of it."""
-        if not self.folds:
-            return [(pairs, [])]
-        pairs = random.Random(1).sample(pairs, len(pairs))
+        pairs, count = random.Random(1).sample(pairs, len(pairs)), self.folds
         return [
-            (pairs[fold :: self.folds], [p for n, p in enumerate(pairs) if n % self.folds != fold])
-            for fold in range(self.folds)
+            (pairs[fold::count], [pair for n, pair in enumerate(pairs) if n % count != fold])
+            for fold in range(count)
         ]
 
-    def _features(
-        self, pairs: list[Pair], surface: Surface, training: list[Pair]
-    ) -> list[dict[str, float]]:
-        rows = [surface.features(*pair) for pair in pairs]
-        if training:
+    def _features(self, pairs: list[Pair], training: list[Pair]) -> list[dict[str, float]]:
+        surface, lexical = Surface(training), Lexicon(training).features(pairs)
+        rows = [surface.features(*pair) | more for pair, more in zip(pairs, lexical, strict=True)]
+        if self.updates:
             from .fold_models import model_features, train_model
 
-            logger.info(f"training a model on {len(training):,} pairs, to judge a fold of others")
             with TemporaryDirectory(prefix="priormt-") as scratch:
                 model = train_model(training, Path(scratch), self.updates, cpu=self.cpu)
                 found = model_features(model, pairs, [source for source, _ in training])

@@ -50,7 +50,7 @@ def train_model(pairs: Sequence[Pair], folder: Path, updates: int, *, cpu: bool)
             if done := re.search(r"num_updates=(\d+)", line):
                 progress.update(int(done[1]) - progress.n)
     if process.returncode:
-        raise UserError("fairseq-train failed, as shown above; --folds 0 cleans without it")
+        raise UserError("fairseq-train failed, as shown above; leave out --neural")
     return Translator(folder / "checkpoint_last.pt", cpu=cpu)
 
 

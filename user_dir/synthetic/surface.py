@@ -11,6 +11,7 @@ from ..text.pipeline import MAX_TOKENS
 Pair = tuple[str, str]
 MAX_CHARACTERS = MAX_TOKENS  # of a side; in bytes, four times as many tokens can still be scored
 LEARNING_PAIRS = 20_000
+ENDINGS = (1, 3, 5)  # characters
 
 
 def broken_rule(source: str, target: str) -> str | None:
@@ -40,8 +41,10 @@ class Surface:
             - 1
             for gram in source | target
         }
-        self._endings = [Counter(line[-1] for line in side) for side in sides]
-        self._rare = 0.02 * len(sides[0])  # endings below it may be the damage itself
+        self._endings = [
+            Counter((size, line[-size:]) for line in side for size in ENDINGS) for side in sides
+        ]
+        self._rare = 1 + 0.002 * len(sides[0])  # an ending below this may be damage itself
         ratios = sorted(map(_log_ratio, *sides))
         self._usual_ratio = ratios[len(ratios) // 2]
 
@@ -53,8 +56,13 @@ class Surface:
             "likeness": ratio(source[:MAX_CHARACTERS], target[:MAX_CHARACTERS]) / 100,
             "target_longer": max(gap, 0),
             "target_shorter": max(-gap, 0),
-            "source_ending": math.log(self._endings[0][source[-1]] + self._rare),
-            "target_ending": math.log(self._endings[1][target[-1]] + self._rare),
+            **{
+                f"{name}_ending_{size}": math.log(endings[size, line[-size:]] + self._rare)
+                for name, line, endings in zip(
+                    ("source", "target"), (source, target), self._endings, strict=True
+                )
+                for size in ENDINGS
+            },
         }
 
     def _language(self, line: str) -> float:
