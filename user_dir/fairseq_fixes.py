@@ -32,6 +32,7 @@ from fairseq.trainer import Trainer
 from .checkpoints import read_checkpoint, write_checkpoint
 from .errors import UserError, report_mistakes_in_one_line
 from .modules.adam import fused_adam_step
+from .optim.muon import mark_hidden_matrices
 from .storage import whole_file
 from .text.lines import read_lines
 from .text.pipeline import TextPipeline, Vocabulary
@@ -112,6 +113,14 @@ def _mend_training_flags(args: argparse.Namespace) -> None:
         if not args.max_update:
             raise UserError("polynomial_decay needs to know the end; add --max-update N")
         args.total_num_update = args.max_update  # the documented default, which argparse loses
+
+
+@_wrap(Trainer, "_build_optimizer")
+def _(build: Callable[..., None], trainer: Any) -> None:
+    """fairseq gives an optimizer the parameters without the model."""
+    if trainer.cfg.optimizer._name == "muon":
+        mark_hidden_matrices(trainer.get_model())
+    build(trainer)
 
 
 def _mend_interactive_input(encoding: str) -> None:

@@ -1,15 +1,19 @@
-"""Logistic regression on named features, kept as plain numbers so that JSON can hold it."""
+"""Small fitted models whose weights are plain numbers, so that JSON can hold them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+EM_STEPS = 200
+
 Row = Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class LinearClassifier:
+    """Logistic regression on named features."""
+
     labels: list[str]
     weights: dict[str, list[float]]  # for each feature, one for each label
     biases: list[float]
@@ -38,6 +42,15 @@ class LinearClassifier:
         )
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return dict(zip(self.labels, odds.T / odds.sum(1), strict=True))
+
+
+def likeliest_weights(log_probs: np.ndarray) -> np.ndarray:
+    """The mixture that best predicts some events, from their log-probabilities [events, parts]."""
+    probs = np.exp(log_probs - log_probs.max(1, keepdims=True), dtype=np.float64)
+    weights = np.full(probs.shape[1], 1 / probs.shape[1])
+    for _ in range(EM_STEPS):
+        weights = weights * (probs / (probs @ weights)[:, None]).mean(0)
+    return weights.clip(min=1e-6)
 
 
 def _matrix(rows: Sequence[Row], names: list[str]) -> np.ndarray:

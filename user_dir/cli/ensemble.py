@@ -25,8 +25,9 @@ def ensemble(
     import numpy as np
 
     from ..decoding.checkpoint import CheckpointSearch
-    from ..decoding.ensemble import Ensemble, likeliest_weights, perplexity
+    from ..decoding.ensemble import Ensemble, perplexity
     from ..decoding.translator import encoded_pairs
+    from ..linear import likeliest_weights
 
     equal = [1 / len(checkpoints)] * len(checkpoints)
     search = CheckpointSearch(Ensemble(checkpoints, equal), None, beam=1, length_penalty=1, cpu=cpu)

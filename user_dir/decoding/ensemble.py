@@ -9,8 +9,6 @@ import numpy as np
 from ..errors import UserError
 from .settings import found_name, load_settings, save_settings, stored_name
 
-EM_STEPS = 200
-
 
 @dataclass(frozen=True)
 class Ensemble:
@@ -38,15 +36,6 @@ class Ensemble:
     def save(self, path: Path) -> None:
         names = [stored_name(checkpoint, path) for checkpoint in self.checkpoints]
         save_settings(path, "ensemble", {"checkpoints": names, "weights": self.weights})
-
-
-def likeliest_weights(log_probs: np.ndarray) -> np.ndarray:
-    """The mixture that best predicts some tokens, from their log-probabilities [tokens, models]."""
-    probs = np.exp(log_probs - log_probs.max(1, keepdims=True), dtype=np.float64)
-    weights = np.full(probs.shape[1], 1 / probs.shape[1])
-    for _ in range(EM_STEPS):
-        weights = weights * (probs / (probs @ weights)[:, None]).mean(0)
-    return weights.clip(min=1e-6)
 
 
 def perplexity(log_probs: np.ndarray, weights: Sequence[float] | np.ndarray) -> float:

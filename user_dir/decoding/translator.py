@@ -180,4 +180,5 @@ def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
     best: dict[str, Candidate] = {}
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
         best.setdefault(candidate.text, candidate)
-    return list(best.values())
+    # Some scorers would favour an empty text.
+    return [each for each in best.values() if each.text] or list(best.values())

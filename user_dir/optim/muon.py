@@ -8,14 +8,13 @@ from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 from torch import nn
 
-from ..errors import UserError
 from ..modules.muon import Muon
 
 HIDDEN = "hidden"
 
 
 def mark_hidden_matrices(model: nn.Module) -> None:
-    """fairseq gives an optimizer no names, only this attribute of each parameter."""
+    """With the one attribute that --fp16 keeps when it copies the parameters."""
     embeddings = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
     for name, module in model.named_modules():
         is_output = name.endswith("output_projection")
@@ -36,8 +35,6 @@ class FairseqMuon(FairseqOptimizer):
         super().__init__(cfg)
         matrices = [p for p in params if getattr(p, "param_group", None) == HIDDEN]
         others = [p for p in params if getattr(p, "param_group", None) != HIDDEN]
-        if not matrices:
-            raise UserError("--optimizer muon found no matrices; use it with --task translation")
         self._optimizer = Muon(matrices, others, **self.optimizer_config)
 
     @property

@@ -55,7 +55,8 @@ class Backbone:
         depth, self.width = model.config.num_hidden_layers, model.config.hidden_size
         stacks = (each for each in model.modules() if isinstance(each, nn.ModuleList))
         layers = next((stack for stack in stacks if len(stack) == depth), None)
-        if layers is None or model.config.is_encoder_decoder:
+        is_causal = any(getattr(each, "is_causal", False) for each in model.modules())
+        if layers is None or is_causal or model.config.is_encoder_decoder:
             raise UserError(
                 f"{model.name_or_path} is not an encoder with a plain stack of layers; "
                 "choose one such as BERT, RoBERTa or DeBERTa"

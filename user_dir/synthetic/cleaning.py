@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..errors import UserError
-from ..linear import LinearClassifier
+from ..linear import LinearClassifier, likeliest_weights
 from .lexicon import Lexicon
 from .surface import Pair, Surface, broken_rule
 
@@ -21,7 +21,7 @@ PairScorer = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
 GOOD = "good"
 EXAMPLES = 2_000  # pairs that the classifier sees whole and with each damage
 FEWEST_PAIRS = 100
-EXPECTED_DAMAGE = 0.1  # the share of bad pairs that a score assumes
+SMALLEST_SHARE = 1e-3  # of a fault, so that a lone clear case is still found
 _CLOSING = re.compile(r"\W{0,3}$")
 
 
@@ -76,14 +76,13 @@ class Cleaner:
             examples += [features[pair] for pair in sample] + rows[len(fold) :]
             labels += [GOOD] * len(sample) + [fault for fault, _ in copies]
 
-        classifier = _fitted(examples, np.array(labels))
-        chances = classifier(list(features.values()))
+        classifier = _with_shares_of([*features.values()], _fitted(examples, np.array(labels)))
+        chances = classifier([*features.values()])
         scores = chances.pop(GOOD).tolist()
         faults = np.array([name.split()[0] for name in chances])[np.argmax([*chances.values()], 0)]
         verdicts = dict(zip(features, map(Verdict, scores, faults.tolist()), strict=True))
-        return [
-            verdicts.get(pair) or Verdict(0.0, broken_rule(*pair) or "") for pair in pairs
-        ], classifier
+        verdicts |= {pair: Verdict(0.0, rule) for pair in pairs if (rule := broken_rule(*pair))}
+        return [verdicts[pair] for pair in pairs], classifier
 
     def _folds(self, pairs: list[Pair]) -> list[tuple[list[Pair], list[Pair]]]:
         """Each fold and the rest. The pairs are distinct, so none can vouch for a repeat of it."""
@@ -111,9 +110,16 @@ class Cleaner:
 
 def _fitted(examples: list[dict[str, float]], labels: np.ndarray) -> LinearClassifier:
     """The corpus's own bad pairs are among the "good" examples, so a second fit leaves them out."""
-    is_good = labels == GOOD
     first = LinearClassifier.fit(examples, labels.tolist())(examples)[GOOD]
-    is_suspect = is_good & (first < 0.2)
-    good_weight = (1 - EXPECTED_DAMAGE) / EXPECTED_DAMAGE * (~is_good).sum() / is_good.sum()
-    importance = np.where(is_good, good_weight, 1.0) * ~is_suspect
-    return LinearClassifier.fit(examples, labels.tolist(), importance)
+    is_suspect = (labels == GOOD) & (first < 0.2)
+    return LinearClassifier.fit(examples, labels.tolist(), 1.0 - is_suspect)
+
+
+def _with_shares_of(rows: list[dict[str, float]], classifier: LinearClassifier) -> LinearClassifier:
+    """The examples have as many of each label, but a corpus has its own shares of them.
+
+    They are estimated as by Saerens et al. (2002). So a clean corpus loses few pairs.
+    """
+    chances = np.column_stack([*classifier(rows).values()])
+    shares = likeliest_weights(np.log(chances + 1e-300)).clip(min=SMALLEST_SHARE)
+    return replace(classifier, biases=(classifier.biases + np.log(shares)).tolist())

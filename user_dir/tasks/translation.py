@@ -27,7 +27,6 @@ from ..evaluation.scores import bleu_metric
 from ..models.transformer_relpos import RelposTransformer
 from ..modules.allocator import keep_freed_memory
 from ..modules.precision import autocast, compute_dtype, device_for
-from ..optim.muon import mark_hidden_matrices
 from ..text.lines import read_lines
 from ..text.pipeline import MANIFEST, OUTPUT_TOKENS_PER_SOURCE_TOKEN, TextPipeline, dictionary_name
 from ..text.prepare import RAW
@@ -183,7 +182,6 @@ class PriorTranslationTask(TranslationTask):
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         model = super().build_model(cfg, from_checkpoint)
         self._models_are_ours.append(isinstance(model, RelposTransformer))
-        mark_hidden_matrices(model)
         if not self.is_stock:
             fairseq_fixes.fuse_adam()
         return model

@@ -64,7 +64,7 @@ def read_table(path: Path, encoding: str = "utf-8") -> Table:
     start = 1
     try:
         for row in reader:
-            if len(row) > 1 or "".join(row).strip():
+            if len(row) > 1 or lines[reader.line_num - 1].strip():
                 width = len(rows[0] if rows else row)
                 if "".join(row[width:]).strip():
                     raise csv.Error(f"{len(row)} cells under the first row's {width} column names")

@@ -3,12 +3,12 @@ import pytest
 from sacrebleu import BLEU, CHRF
 
 from priormt.decoding.abstention import Calibration, sentence_quality, threshold_for
-from priormt.decoding.ensemble import likeliest_weights
 from priormt.decoding.reranking import Mix, NBest
 from priormt.decoding.segmentation import sampled_segmentation
 from priormt.decoding.translator import Candidate
 from priormt.decoding.tuning import tuned_weights
 from priormt.evaluation.scores import character_error_rate
+from priormt.linear import likeliest_weights
 
 
 def test_ensemble_weights_recover_a_known_mixture():

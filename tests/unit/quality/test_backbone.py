@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from priormt.errors import UserError
 from priormt.quality.estimator import load_backbone, rows_for
 from priormt.quality.examples import Examples
 from priormt.quality.tokens import length_limit, tokenize
@@ -51,3 +52,8 @@ def test_contexts_give_way_before_the_text(tmp_path, length, expected):
         assert (
             tokenizer.convert_ids_to_tokens(row["input_ids"]) == f"[CLS] {expected} [SEP]".split()
         )
+
+
+def test_a_causal_lm_is_refused_as_its_first_token_reads_nothing(teacher):
+    with pytest.raises(UserError, match="is not an encoder"):
+        load_backbone(str(teacher), None, cpu=True)

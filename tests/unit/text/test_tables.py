@@ -17,6 +17,7 @@ def read(tmp_path, text):
     ("text", "rows"),
     [
         ('\ufeffa,b\r\n"x\r\n\r\ny",\r\n\r\n', [["x\n\ny", ""]]),
+        ('a\n""\n\nx\n', [[""], ["x"]]),
         ("a;b\n1,5;NA\n;\n", [["1,5", "NA"], ["", ""]]),
         ('"a, b, c";d\n1\n', [["1", ""]]),
         ('a\tb\n"Go," he said\t1\n"x"\t2\n', [['"Go," he said', "1"], ['"x"', "2"]]),
