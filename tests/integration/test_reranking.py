@@ -140,6 +140,11 @@ def test_distilling_draws_a_student_to_its_teachers(tmp_path, data, checkpoint, 
     assert 0 < distances[-1] < 0.9 * distances[0]
 
 
+def test_validation_bleu_is_the_students_not_the_teachers(tmp_path, data, checkpoint):
+    result = run(*train(data, tmp_path, f"--distill-from {checkpoint} --eval-bleu --max-update 1"))
+    assert result.logged("valid")[-1]["bleu"] < 5
+
+
 def read_made(prefix):
     return [prefix.with_suffix(ending).read_text().splitlines() for ending in (".ja", ".en")]
 

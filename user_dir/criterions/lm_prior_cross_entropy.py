@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
@@ -87,7 +88,8 @@ class LMPriorCrossEntropy(FairseqCriterion):
 
     def _load_ensemble(self, name: str) -> Mixture:
         logger.info(f"distilling {name}, which takes the place of the LM prior")
-        return load_mixture(Ensemble.named(name), self.task)
+        # A task validates with the last model that it built, which must stay the student.
+        return load_mixture(Ensemble.named(name), copy(self.task))
 
     def _build_prior(self) -> Prior:
         name = self.cfg.prior_model or self.task.text.lm
