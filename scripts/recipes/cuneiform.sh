@@ -13,7 +13,8 @@ prepare "$out/data-bin" -s ak -t tr --trainpref "$out/train" --validpref "$out/d
   --source-vocab-size 640 --target-vocab-size 800 --max-length 200
 train "$out/data-bin" "$out" "${narrow_preset[@]}" --prior-lambda 0 --positions both \
   --best-checkpoint-metric loss --max-tokens 1000 --max-update 1500
-ngram_model "$out/pieces.arpa" 5 "$out/data-bin/encoded/train.tr"
+# Kneser-Ney needs more rare tokens than so small a vocabulary has.
+SMOOTHING=wb ngram_model "$out/pieces.arpa" 5 "$out/data-bin/encoded/train.tr"
 
 model=$(best "$out")
 once "$out/model.tr" priormt translate "$model" --input "$out/test.ak"

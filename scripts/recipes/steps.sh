@@ -86,11 +86,11 @@ dev_bleu() {
   priormt score "$5/dev.$4" "$2.$4" | awk '$1 == "BLEU" { print $2 }'
 }
 
-# ngram_model ARPA ORDER TEXT...
+# ngram_model ARPA ORDER TEXT...: Kneser-Ney, unless SMOOTHING names another of IRSTLM's.
 ngram_model() {
   if [[ -f $1 ]]; then return; fi
   awk '{ print "<s>", $0, "</s>" }' "${@:3}" >"$1.text"
-  irstlm tlm -tr="$1.text" -n="$2" -lm=ikn -ps=no -o="$1.partial" >&2
+  irstlm tlm -tr="$1.text" -n="$2" -lm="${SMOOTHING:-ikn}" -ps=no -o="$1.partial" >&2
   mv "$1.partial" "$1"
   rm "$1.text"
 }
