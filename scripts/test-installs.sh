@@ -43,6 +43,7 @@ for way; do
   *) (
     export PYTHON=python$way PRIORMT_VENV=$work/$way
     source "$root/scripts/activate.sh"
+    "$root/scripts/setup-extras.sh"
     cd "$root" && pytest --numprocesses 2 --dist loadfile --quiet
   ) ;;
   esac

@@ -3,6 +3,7 @@
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/activate.sh"
 cd "$root"
+scripts/setup-extras.sh >&2
 ruff check .
 ruff format --check .
 mypy
