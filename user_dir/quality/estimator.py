@@ -32,10 +32,20 @@ def tree_inputs(branch: str, reading: Reading, features: np.ndarray) -> np.ndarr
     return reading.vectors if branch == "long" else np.c_[reading.predictions, features]
 
 
-def with_blends(stages: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Plain means: they have no weight to fit, so none through which a label could leak."""
-    long = (stages["long head"] + stages["long trees"]) / 2
-    return stages | {"long": long, "blend": (long + stages["short trees"]) / 2}
+def _long(stages: dict[str, np.ndarray]) -> np.ndarray:
+    return (stages["long head"] + stages["long trees"]) / 2
+
+
+def with_blends(stages: dict[str, np.ndarray], long_share: np.ndarray) -> dict[str, np.ndarray]:
+    blend = long_share * _long(stages) + (1 - long_share) * stages["short trees"]
+    return stages | {"long": _long(stages), "blend": blend}
+
+
+def best_long_share(stages: dict[str, np.ndarray], targets: np.ndarray) -> np.ndarray:
+    """For each target, by least squares, from 0 to 1. Rows with a NaN do not count."""
+    gap, error = _long(stages) - stages["short trees"], targets - stages["short trees"]
+    squares = np.nansum(gap**2 * ~np.isnan(error), axis=0)
+    return (np.nansum(gap * error, axis=0) / (squares + 1e-12)).clip(0, 1)
 
 
 def rows_for(branch: str, tokenizer: Any, examples: Examples, max_length: int) -> list[Row]:
@@ -49,6 +59,7 @@ class Estimator:
     max_length: int
     readers: dict[str, Reader]
     trees: dict[str, Trees]
+    long_share: np.ndarray  # of the blend, for each target
 
     def predict(self, examples: Examples) -> np.ndarray:
         """[rows, targets]"""
@@ -64,7 +75,7 @@ class Estimator:
             reading = reader(rows_for(branch, self.tokenizer, examples, self.max_length))
             stages[f"{branch} head"] = reading.predictions
             stages[f"{branch} trees"] = self.trees[branch](tree_inputs(branch, reading, features))
-        return with_blends(stages)
+        return with_blends(stages, self.long_share)
 
     def save(self, folder: Path) -> None:
         backbone = self.readers["long"].backbone
@@ -78,6 +89,7 @@ class Estimator:
             "format": FORMAT,
             "columns": asdict(self.columns),
             "max_length": self.max_length,
+            "long_share": self.long_share.tolist(),
             "trained_layers": len(backbone.upper),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
@@ -102,6 +114,7 @@ class Estimator:
             manifest["max_length"],
             {name: Reader(backbone, weights[name]) for name in BRANCHES},
             {name: Trees.from_texts(trees[name]) for name in BRANCHES},
+            np.array(manifest["long_share"]),
         )
 
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import GroupKFold
 
 from ..errors import UserError
 from .backbone import Backbone, Row
-from .estimator import BRANCHES, Estimator, rows_for, tree_inputs, with_blends
+from .estimator import BRANCHES, Estimator, best_long_share, rows_for, tree_inputs, with_blends
 from .examples import Columns, Examples
 from .features import plain_features
 from .reader import Reader, Reading, Training, copied
@@ -59,6 +59,8 @@ def train_estimator(
     fit_trees = partial(Trees.fit, seed=training.seed)
     fit_reader = partial(Reader.fit, backbone, pretrained, training=training)
     readers, trees = {}, {}
+    # For each fold, the others' stages without its labels. Its share of the blend comes from them.
+    without: list[dict[str, np.ndarray]] = [{} for _ in range(folds.max() + 1)]
     stages = {"length only": _cross_validated(lambda _: features[:, :1], targets, folds, fit_trees)}
     for branch in BRANCHES:
         logger.info(f"{branch} model: running the frozen layers")
@@ -70,10 +72,17 @@ def train_estimator(
 
         stages[f"{branch} head"] = readings.unaware_of(None).predictions
         stages[f"{branch} trees"] = _cross_validated(inputs, targets, folds, fit_trees)
+        for fold, inner in enumerate(without):
+            inner[f"{branch} head"] = readings.unaware_of(fold).predictions
+            inner[f"{branch} trees"] = _cross_validated(inputs, targets, folds, fit_trees, fold)
         trees[branch] = fit_trees(inputs(None), targets)
         logger.info(f"{branch} model: training on all rows")
         readers[branch] = fit_reader(rows, targets)
-    return Estimator(columns, tokenizer, max_length, readers, trees), with_blends(stages)
+    shares = np.array([best_long_share(inner, targets) for inner in without])
+    estimator = Estimator(
+        columns, tokenizer, max_length, readers, trees, best_long_share(stages, targets)
+    )
+    return estimator, with_blends(stages, shares[folds])
 
 
 class _Readings:
@@ -113,9 +122,12 @@ def _cross_validated(
     targets: np.ndarray,
     folds: np.ndarray,
     fit: Callable[[np.ndarray, np.ndarray], Trees],
+    ignored: int | None = None,
 ) -> np.ndarray:
-    predictions = np.empty_like(targets)
-    for fold in range(folds.max() + 1):
-        values, is_scored = inputs(fold), folds == fold
-        predictions[is_scored] = fit(values[~is_scored], targets[~is_scored])(values[is_scored])
+    """An ignored fold is neither learned from nor predicted; its rows are NaN."""
+    predictions = np.full_like(targets, np.nan)
+    for fold in {*range(folds.max() + 1)} - {ignored}:
+        values = inputs(fold if ignored is None else ignored)
+        learned, is_scored = (folds != fold) & (folds != ignored), folds == fold
+        predictions[is_scored] = fit(values[learned], targets[learned])(values[is_scored])
     return predictions
