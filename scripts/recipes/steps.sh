@@ -8,7 +8,7 @@ small_preset=(
   --optimizer muon --lr 7e-3 --weight-decay 0.15 --clip-norm 1
   --lr-scheduler polynomial_decay --warmup-updates 100 --max-tokens 1500
 )
-# Half as wide, for 10,000 pairs or so. An update takes a third of the time.
+# Half as wide, for 10,000 pairs or so.
 narrow_preset=(
   "${small_preset[@]}" --encoder-embed-dim 128 --encoder-ffn-embed-dim 256
   --lr 1e-2 --weight-decay 0.3 --validate-interval 6 --save-interval 6

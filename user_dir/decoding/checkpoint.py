@@ -20,8 +20,7 @@ from ..tasks.translation import PriorTranslationConfig, PriorTranslationTask
 from ..text.pipeline import TextPipeline
 from .ensemble import Ensemble
 from .members import load_mixture
-
-Symbols = list[str]
+from .translator import Symbols
 
 
 def task_for(checkpoint: Path, text: TextPipeline | None, *, cpu: bool) -> PriorTranslationTask:

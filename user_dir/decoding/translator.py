@@ -8,12 +8,11 @@ from typing import Protocol
 from ..batching import batches
 from ..errors import UserError
 from ..text.codec import one_line
-from ..text.pipeline import TextPipeline
+from ..text.pipeline import LONGEST_SENTENCE, TextPipeline
 from .segmentation import sampled_segmentation
 from .segments import join_translations, longest_whole_line, split_line
 
 CHARACTERS_AT_ONCE = 100_000  # read ahead to batch by length; bounds the memory
-LONGEST_SCORED = 4096  # tokens; attention takes memory in the square of it
 
 Symbols = list[str]  # of a dictionary, without </s>
 
@@ -169,9 +168,10 @@ def encoded_pairs(
 ) -> list[tuple[Symbols, Symbols]]:
     encoded = zip(text.source.codec.encode(sources), text.target.codec.encode(targets), strict=True)
     pairs = [(source.split(), target.split()) for source, target in encoded]
-    if any(len(side) > LONGEST_SCORED for pair in pairs for side in pair):
+    if any(len(side) > LONGEST_SENTENCE for pair in pairs for side in pair):
         raise UserError(
-            f"a line is over the limit of {LONGEST_SCORED:,} tokens; put one sentence on each line"
+            f"a line is over the limit of {LONGEST_SENTENCE:,} tokens; "
+            "put one sentence on each line"
         )
     return pairs
 

@@ -28,7 +28,13 @@ from ..models.transformer_relpos import RelposTransformer
 from ..modules.allocator import keep_freed_memory
 from ..modules.precision import autocast, compute_dtype, device_for
 from ..text.lines import read_lines
-from ..text.pipeline import MANIFEST, OUTPUT_TOKENS_PER_SOURCE_TOKEN, TextPipeline, dictionary_name
+from ..text.pipeline import (
+    LONGEST_SENTENCE,
+    MANIFEST,
+    OUTPUT_TOKENS_PER_SOURCE_TOKEN,
+    TextPipeline,
+    dictionary_name,
+)
 from ..text.prepare import RAW
 from .annotated_dataset import AnnotatedDataset, Annotation, Lines
 
@@ -36,7 +42,6 @@ logger = logging.getLogger(__name__)
 
 Precision: Any = ChoiceEnum(["auto", "bf16", "fp32"])
 REFERENCES = "references"
-LONGEST_SENTENCE = 4096  # attention takes memory in the square of it
 
 
 @dataclass

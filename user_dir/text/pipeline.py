@@ -22,6 +22,7 @@ FORMAT = 1
 MANIFEST = "priormt.json"
 FILE_NAMES = (MANIFEST, "dict.*.txt", "tokenizer.*.model", "tokenizer.*.json")
 MAX_TOKENS = 1023  # fairseq's default of 1,024 positions, less </s>
+LONGEST_SENTENCE = 4096  # tokens; attention takes memory in the square of it
 OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
 SMALLEST_OUTPUT_MARGIN = 30
 
