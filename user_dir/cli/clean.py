@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +7,7 @@ from typer import Option
 
 from ..errors import UserError
 from ..storage import whole_folder
-from ..text.lines import create_text_file, paths_to_write, read_parallel, write_pairs
+from ..text.lines import paths_to_write, read_parallel, write_pairs
 from .options import Cpu, Encoding, Overwrite, SourceLanguage, TargetLanguage
 
 OWN_NAMES = ("scores.tsv", "clean.json", "kept.*")
@@ -33,7 +33,7 @@ def clean(
     from ..decoding.settings import save_settings
     from ..synthetic.cleaning import Cleaner
     from ..text.codec import one_line
-    from ..text.tables import write_rows
+    from ..text.tables import save_tsv
 
     if out.resolve() in pref.resolve().parents:
         raise UserError(f"the input files lie inside {out}; choose another --out")
@@ -52,12 +52,9 @@ def clean(
         kept = [verdict.score >= threshold for verdict in verdicts]
         reasons = ["ok" if keep else each.fault for each, keep in zip(verdicts, kept, strict=True)]
         write_pairs(paths, compress(pairs, kept))
-        with create_text_file(folder / "scores.tsv") as file:
-            write_rows(file, [("line", "score", "reason", "kept")])
-            scores = (f"{verdict.score:.6g}" for verdict in verdicts)
-            write_rows(
-                file, zip(range(1, len(kept) + 1), scores, reasons, map(int, kept), strict=True)
-            )
+        scores = (f"{verdict.score:.6g}" for verdict in verdicts)
+        rows = zip(count(1), scores, reasons, map(int, kept))
+        save_tsv(folder / "scores.tsv", ("line", "score", "reason", "kept"), rows)
         settings = {"threshold": threshold, "classifier": vars(classifier)}
         save_settings(folder / "clean.json", "clean", settings)
     faults = "".join(

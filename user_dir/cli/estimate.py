@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from ..errors import UserError
 from ..storage import whole_folder
-from ..text.lines import create_text_file
-from ..text.tables import Table, read_table, write_rows
+from ..text.tables import Table, read_table, save_tsv
 from .options import Cpu, Encoding, Overwrite, Seed, print_rows
 
 estimate = typer.Typer(help="Learn from human ratings, and rate new text.", no_args_is_help=True)
@@ -86,12 +85,10 @@ def train(
         )
         trained.save(folder)
         summary = report(stages, targets, columns.targets)
-        with create_text_file(folder / "report.tsv") as file:
-            write_rows(file, summary)
-        with create_text_file(folder / "out-of-fold.tsv") as file:
-            write_rows(file, [["row", "fold", *(f"pred_{name}" for name in columns.targets)]])
-            pairs = enumerate(zip(assigned, stages["blend"], strict=True), start=1)
-            write_rows(file, ([row, fold, *map(_cell, values)] for row, (fold, values) in pairs))
+        save_tsv(folder / "report.tsv", summary[0], summary[1:])
+        pairs = enumerate(zip(assigned, stages["blend"], strict=True), start=1)
+        rows = ([row, fold, *map(_cell, values)] for row, (fold, values) in pairs)
+        save_tsv(folder / "out-of-fold.tsv", ["row", "fold", *columns.predictions], rows)
     print_rows(summary)
 
 
@@ -108,7 +105,7 @@ def predict(
     from ..quality.examples import Examples
 
     estimator = Estimator.load(folder, cpu=cpu)
-    names = [f"pred_{name}" for name in estimator.columns.targets]
+    names = estimator.columns.predictions
     if taken := set(names) & set(rows.header):
         raise UserError(f"{table} has a column {taken.pop()} already; rename or remove it")
     predictions = estimator.predict(Examples.of_table(rows, estimator.columns))

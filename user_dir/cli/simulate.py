@@ -1,5 +1,4 @@
-import logging
-from bisect import bisect_right
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Option
 from ..errors import UserError
 from ..selection.names import Strategy
 from ..storage import whole_folder
-from ..text.lines import create_text_file, paths_to_write, read_lines, read_parallel, write_pairs
+from ..text.lines import read_lines, read_parallel
 from .options import Encoding, Overwrite, Seed, SourceLanguage, TargetLanguage, print_rows
 from .select import (
     Cache,
@@ -20,8 +19,6 @@ from .select import (
     cache_folder,
     open_pool,
 )
-
-logger = logging.getLogger(__name__)
 
 OWN_NAMES = ("coverage.tsv", "coverage.png", *(f"{name.value}.*.*" for name in Strategy))
 
@@ -53,8 +50,8 @@ def simulate(
 ) -> None:
     """Replay selection on a pool whose translations are known, to compare strategies."""
     from ..decoding import Translator
-    from ..selection import simulation, stand_ins
-    from ..text.tables import write_rows
+    from ..selection import stand_ins
+    from ..selection.simulation import CoverageMeter, Simulation
 
     if model and alignments:
         raise UserError("give either --model or --alignments, not both")
@@ -73,7 +70,7 @@ def simulate(
     strategies = strategy or [name for name in Strategy if pool.parses or not name.needs_parses]
     for name in strategies:
         pool.check(name)
-    meter = simulation.CoverageMeter(pool, list(read_lines(test, encoding)))
+    meter = CoverageMeter(pool, list(read_lines(test, encoding)))
     phrases: stand_ins.PhraseTranslator
     if model:
         translator = Translator(model)
@@ -81,28 +78,9 @@ def simulate(
         phrases = lambda parts: translator.translate(map(pool.phrase, parts))  # noqa: E731
     else:
         phrases = stand_ins.AlignedPhrases(pool, references, alignments, cache)
+    translate = partial(stand_ins.translate_purchases, pool, references, phrases=phrases)
 
-    curves, rows = {}, [["strategy", "budget", "words", "items", "1-gram", "4-gram"]]
+    simulation = Simulation(meter, budget, languages, None if coverage_only else translate)
     with whole_folder(out, own_names=OWN_NAMES, overwrite=overwrite) as folder:
-        for name in dict.fromkeys(strategies):
-            logger.info(f"buying with {name.value}")
-            purchases = pool.select(name, max(budget), seed)
-            curve = curves[name.value] = meter.curve(purchases)
-            pairs = []
-            if not coverage_only:
-                answers = stand_ins.translate_purchases(pool, references, purchases, phrases)
-                pairs = list(zip(map(pool.phrase, purchases), answers, strict=True))
-            for words in sorted({0, *budget}):
-                items = bisect_right(curve, words, key=lambda point: point.words) - 1
-                spent, shares = curve[items]
-                counts = map(str, (words, spent, items))
-                rows.append([name.value, *counts, *(f"{share:.2f}" for share in shares)])
-                if words and not coverage_only:
-                    paths = paths_to_write(
-                        folder / f"{name.value}.{words}", languages, overwrite=False
-                    )
-                    write_pairs(paths, (pair for pair in pairs[:items] if pair[1].strip()))
-        with create_text_file(folder / "coverage.tsv") as file:
-            write_rows(file, rows)
-        simulation.plot_coverage(curves, folder / "coverage.png")
+        rows = simulation.run(strategies, seed, folder)
     print_rows(rows)

@@ -19,6 +19,10 @@ class Columns:
     extras: list[str]
     targets: list[str]
 
+    @property
+    def predictions(self) -> list[str]:
+        return [f"pred_{name}" for name in self.targets]
+
 
 @dataclass(frozen=True)
 class Examples:

@@ -5,11 +5,12 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from ..errors import UserError
-from .lines import read_lines
+from .lines import create_text_file, read_lines
 
 SEPARATORS = "\t,;"
 MAX_ROW_CHARACTERS = 1_000_000
@@ -46,6 +47,11 @@ class Table:
 
 def write_rows(file: IO[str], rows: Iterable[Sequence[object]], separator: str = "\t") -> None:
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+
+
+def save_tsv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with create_text_file(path) as file:
+        write_rows(file, chain([header], rows))
 
 
 def read_table(path: Path, encoding: str = "utf-8") -> Table:
