@@ -1,10 +1,12 @@
-"""An estimator's prediction beside a plain transformers loop over the same two inputs.
+"""An estimator's prediction beside a plain transformers loop that makes the same passes.
 
-usage: estimation.py ESTIMATOR TABLE ROWS
+usage: estimation.py ESTIMATOR TABLE ROWS [CANDIDATES]
+With CANDIDATES, that many rows share each context, as in reranking.
 """
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +22,17 @@ BATCH = 32
 
 @torch.inference_mode()
 def plain_loop(estimator: Estimator, examples: Examples) -> None:
-    """The encoder passes alone, without the features and trees."""
-    backbone = estimator.readers["long"].backbone
+    """The encoder passes alone, without matching and trees, and with long contexts cut short."""
+    backbone = estimator.backbone
     for start in range(0, len(examples), BATCH):
-        texts = examples.texts[start : start + BATCH]
-        contexts = [" ".join(each) for each in examples.contexts[start : start + BATCH]]
-        for inputs in ((texts, contexts), (texts,)):
+        texts, contexts = (
+            each[start : start + BATCH] for each in (examples.texts, examples.contexts)
+        )
+        passes: list[tuple[list[str], ...]] = [(texts,)] * (2 if backbone.upper else 1)
+        passes += [(list(column),) for column in zip(*contexts, strict=True)]
+        if estimator.long_share.any():
+            passes.append((texts, list(map(" ".join, contexts))))
+        for inputs in passes:
             tokens = estimator.tokenizer(
                 *inputs,
                 padding=True,
@@ -37,9 +44,13 @@ def plain_loop(estimator: Estimator, examples: Examples) -> None:
             torch.stack(layers.hidden_states[-4:])[:, :, 0].mean(0).cpu()
 
 
-def main(folder: str, table: str, rows: str) -> None:
+def main(folder: str, table: str, count: str, candidates: str = "1") -> None:
     estimator = Estimator.load(Path(folder), cpu=False)
-    examples = Examples.of_table(read_table(Path(table)), estimator.columns)[np.arange(int(rows))]
+    everything, rows = (
+        Examples.of_table(read_table(Path(table)), estimator.columns),
+        np.arange(int(count)),
+    )
+    examples = replace(everything[rows], contexts=everything[rows // int(candidates)].contexts)
     seconds = []
     for way in (plain_loop, Estimator.predict):
         way(estimator, examples[np.arange(2)])

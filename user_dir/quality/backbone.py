@@ -1,5 +1,6 @@
 """Any Hugging Face encoder, as frozen lower layers that run once a text, and upper ones."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ..modules.precision import autocast, compute_dtype
 from .tokens import Tokens
 
 POOLED_LAYERS = 4
+MATCHED_DEPTHS = (0.25, 0.5, 0.75, 1.0)  # lower layers know spelling, and upper ones meaning
 STATE_DTYPE = torch.float16  # of kept states; it halves their memory
 
 
@@ -30,6 +32,12 @@ class Row:
 
     def __len__(self) -> int:
         return len(self.tokens["input_ids"])
+
+
+def copied(module: nn.Module, prefix: str = "") -> dict[str, Tensor]:
+    return {
+        name: each.to("cpu", copy=True) for name, each in module.state_dict(prefix=prefix).items()
+    }
 
 
 class _Replay(nn.Module):
@@ -65,19 +73,44 @@ class Backbone:
         self.frozen = depth // 2 if trained_layers is None else max(depth - trained_layers, 1)
         self.upper = nn.ModuleList(list(layers)[self.frozen :])
         self._pooled = range(max(depth - POOLED_LAYERS, 0), depth)
+        self._matched = sorted({math.ceil(share * depth) - 1 for share in MATCHED_DEPTHS})
+        self._pretrained = copied(self.upper)
         self._gives_tuples = False
         self._tokens_at_once = 1024 if device.type == "cpu" else 16384
         self._dtype = compute_dtype("auto", device.type) if device.type == "cuda" else torch.float32
 
+    @contextmanager
+    def borrowed(self) -> Iterator[nn.Module]:
+        """The upper layers, to change. They get their pretrained weights back afterwards."""
+        try:
+            yield self.upper
+        finally:
+            self.upper.requires_grad_(False).load_state_dict(self._pretrained)
+
     @torch.no_grad()
     def run_frozen(self, rows: Sequence[Row]) -> list[Row]:
         def run(batch: list[Row]) -> Iterator[Row]:
-            outputs = self._outputs(batch, range(self.frozen))
-            states = outputs[self.frozen - 1].to("cpu", STATE_DTYPE)
-            for row, kept, pooled in zip(batch, states, self._pool(outputs).cpu(), strict=True):
-                yield Row(row.tokens, kept[: len(row)].clone() if self.upper else None, pooled)
+            return self._kept(batch, self._outputs(batch, range(self.frozen)))
 
         return self._in_batches(run, rows, "frozen layers")
+
+    @torch.no_grad()
+    def run_pretrained(self, rows: Sequence[Row]) -> list[tuple[Row, Tensor]]:
+        """What `run_frozen` gives, and the matched layers' states [layers, tokens, width]."""
+
+        def run(batch: list[Row]) -> Iterator[tuple[Row, Tensor]]:
+            outputs = self._outputs(batch, range(len(self._layers)))
+            matched = torch.stack([outputs[index] for index in self._matched], dim=1)
+            for row, states in zip(self._kept(batch, outputs), matched, strict=True):
+                yield row, states[:, : len(row)]
+
+        return self._in_batches(run, rows)
+
+    def _kept(self, batch: list[Row], outputs: dict[int, Tensor]) -> Iterator[Row]:
+        states = outputs[self.frozen - 1].to("cpu", STATE_DTYPE)
+        pooled = self._pool({index: outputs[index] for index in range(self.frozen)}).cpu()
+        for row, kept, vector in zip(batch, states, pooled, strict=True):
+            yield Row(row.tokens, kept[: len(row)].clone() if self.upper else None, vector)
 
     def vectors(self, batch: Sequence[Row]) -> Tensor:
         """[rows, width]. Only the layers that have not run yet do."""
@@ -96,18 +129,19 @@ class Backbone:
             self._in_batches(lambda batch: self.vectors(batch).cpu(), rows, "reading")
         )
 
-    def _in_batches(self, function: Any, rows: Sequence[Row], label: str) -> list[Any]:
+    def _in_batches(self, function: Any, rows: Sequence[Row], label: str = "") -> list[Any]:
         keep_freed_memory()
-        with tqdm(desc=label, total=len(rows), unit=" rows", disable=None, leave=False) as progress:
+        hidden = None if label else True
+        with tqdm(desc=label, total=len(rows), unit=" rows", disable=hidden, leave=False) as bar:
 
             def counted(batch: list[Row]) -> Any:
-                progress.update(len(batch))
+                bar.update(len(batch))
                 return function(batch)
 
             return map_by_length(counted, rows, size=len, limit=self._tokens_at_once)
 
     def _outputs(self, batch: Sequence[Row], layers: range) -> dict[int, Tensor]:
-        """The hidden states [rows, tokens, width] after the last of these layers and the pooled."""
+        """The hidden states [rows, tokens, width] after each of these layers."""
         outputs: dict[int, Tensor] = {}
 
         def record(index: int, output: Any) -> None:
@@ -117,7 +151,7 @@ class Backbone:
                 raise _Finished
 
         with ExitStack() as hooks, autocast(self._dtype, self.device.type):
-            for index in {*self._pooled, layers[-1]} & {*layers}:
+            for index in layers:
                 hook = self._layers[index].register_forward_hook(
                     lambda _, __, output, index=index: record(index, output)
                 )

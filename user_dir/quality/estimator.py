@@ -17,6 +17,7 @@ from ..storage import check_format
 from .backbone import Backbone, Row
 from .examples import Columns, Examples
 from .features import plain_features
+from .matching import read_and_match
 from .reader import Reader, Reading
 from .tokens import tokenize
 from .trees import Trees
@@ -25,7 +26,19 @@ FORMAT = 1
 MANIFEST = "estimator.json"
 OWN_NAMES = (MANIFEST, "backbone", "*.safetensors", "trees.json", "out-of-fold.tsv", "report.tsv")
 BRANCHES = ("long", "short")
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 5000
+SMALLEST_SHARE = 0.1  # of the blend; below it, the long model gains too little for its time
+
+
+def long_rows(tokenizer: Any, examples: Examples, max_length: int) -> list[Row]:
+    return list(map(Row, tokenize(tokenizer, examples, max_length, with_contexts=True)))
+
+
+def short_rows_and_features(
+    backbone: Backbone, tokenizer: Any, examples: Examples, max_length: int
+) -> tuple[list[Row], np.ndarray]:
+    rows, matches = read_and_match(backbone, tokenizer, examples, max_length)
+    return rows, np.c_[plain_features(examples), matches]
 
 
 def tree_inputs(branch: str, reading: Reading, features: np.ndarray) -> np.ndarray:
@@ -45,11 +58,8 @@ def best_long_share(stages: dict[str, np.ndarray], targets: np.ndarray) -> np.nd
     """For each target, by least squares, from 0 to 1. Rows with a NaN do not count."""
     gap, error = _long(stages) - stages["short trees"], targets - stages["short trees"]
     squares = np.nansum(gap**2 * ~np.isnan(error), axis=0)
-    return (np.nansum(gap * error, axis=0) / (squares + 1e-12)).clip(0, 1)
-
-
-def rows_for(branch: str, tokenizer: Any, examples: Examples, max_length: int) -> list[Row]:
-    return list(map(Row, tokenize(tokenizer, examples, max_length, with_contexts=branch == "long")))
+    shares = (np.nansum(gap * error, axis=0) / (squares + 1e-12)).clip(0, 1)
+    return shares * (shares >= SMALLEST_SHARE)
 
 
 @dataclass(frozen=True)
@@ -61,25 +71,37 @@ class Estimator:
     trees: dict[str, Trees]
     long_share: np.ndarray  # of the blend, for each target
 
+    @property
+    def backbone(self) -> Backbone:
+        return self.readers["long"].backbone
+
     def predict(self, examples: Examples) -> np.ndarray:
         """[rows, targets]"""
         parts = [np.empty((0, len(self.columns.targets)))]
         for first in range(0, len(examples), ROWS_AT_ONCE):
             rows = np.arange(first, min(first + ROWS_AT_ONCE, len(examples)))
-            parts.append(self.stages(examples[rows])["blend"])
+            if self.long_share.any():
+                parts.append(self.stages(examples[rows])["blend"])
+            else:
+                parts.append(self._short_stages(examples[rows])["short trees"])
         return np.concatenate(parts)
 
     def stages(self, examples: Examples) -> dict[str, np.ndarray]:
-        features, stages = plain_features(examples), {}
-        for branch, reader in self.readers.items():
-            reading = reader(rows_for(branch, self.tokenizer, examples, self.max_length))
-            stages[f"{branch} head"] = reading.predictions
-            stages[f"{branch} trees"] = self.trees[branch](tree_inputs(branch, reading, features))
+        rows = long_rows(self.tokenizer, examples, self.max_length)
+        stages = self._stages("long", rows, features=np.empty(0)) | self._short_stages(examples)
         return with_blends(stages, self.long_share)
 
+    def _short_stages(self, examples: Examples) -> dict[str, np.ndarray]:
+        read = short_rows_and_features(self.backbone, self.tokenizer, examples, self.max_length)
+        return self._stages("short", *read)
+
+    def _stages(self, branch: str, rows: list[Row], features: np.ndarray) -> dict[str, np.ndarray]:
+        reading = self.readers[branch](rows)
+        trees = self.trees[branch](tree_inputs(branch, reading, features))
+        return {f"{branch} head": reading.predictions, f"{branch} trees": trees}
+
     def save(self, folder: Path) -> None:
-        backbone = self.readers["long"].backbone
-        backbone.model.save_pretrained(folder / "backbone")
+        self.backbone.model.save_pretrained(folder / "backbone")
         self.tokenizer.save_pretrained(folder / "backbone")
         for branch, reader in self.readers.items():
             save_file(reader.weights, folder / f"{branch}.safetensors")
@@ -90,7 +112,7 @@ class Estimator:
             "columns": asdict(self.columns),
             "max_length": self.max_length,
             "long_share": self.long_share.tolist(),
-            "trained_layers": len(backbone.upper),
+            "trained_layers": len(self.backbone.upper),
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 

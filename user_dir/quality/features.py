@@ -3,15 +3,18 @@
 The context's own length is left out, as it would only tell which prompt a text answers.
 """
 
+import math
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .examples import Examples
 
-ORDERS = (1, 2, 3)
+ORDERS = (1, 2, 3, 5)
 # Chinese and Japanese characters each count as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+(?:'[a-z]+)?")
 _QUOTATION = re.compile(r'["“「«„]([^"“”「」«»„]+)["”“」»]')
@@ -31,6 +34,7 @@ def plain_features(examples: Examples) -> np.ndarray:
 
 
 def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -> list[float]:
+    lengths = [len(sentence) for sentence in _sentences(text)]
     return [
         len(words),
         len(text),
@@ -41,6 +45,10 @@ def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -
         _ratio(sum(map(len, _QUOTATION.findall(text))), len(text)),
         *(_ratio(len(set(each)), len(each)) for each in ngrams),
         _ratio(sum(word not in _english() for word in words), len(words)),
+        _ratio(len(_content(words)), len(words)),
+        *_mean_and_spread([math.log1p(_english()[word]) for word in words if word in _english()]),
+        _ratio(*reversed(_mean_and_spread(lengths))),
+        _ratio(max(lengths, default=0), len(words)),
     ]
 
 
@@ -50,8 +58,15 @@ def _against_context(
     joined, known = _read_context(context)
     quotations = [" ".join(_words(quotation)) for quotation in _QUOTATION.findall(text)]
     unknown = [word for word in words if word not in _english()]
+
+    def overlap(ngrams: list[tuple[str, ...]]) -> float:
+        return _ratio(sum(map(known.__contains__, ngrams)), len(ngrams))
+
+    is_copied = [overlap(_ngrams(each, ORDERS[-1])) > 0.5 for each in _sentences(text)]
     return [
-        *(_ratio(sum(map(known.__contains__, each)), len(each)) for each in ngrams),
+        overlap(_ngrams(_content(words), 1)),
+        _ratio(sum(is_copied), len(is_copied)),
+        *map(overlap, ngrams),
         _ratio(sum(quotation in joined for quotation in quotations), len(quotations)),
         _ratio(sum((word,) not in known for word in unknown), len(words)),  # misspellings
     ]
@@ -74,9 +89,21 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text.lower().replace("’", "'"))
 
 
+def _content(words: list[str]) -> list[str]:
+    return [word for word in words if word not in ENGLISH_STOP_WORDS]
+
+
+def _sentences(text: str) -> list[list[str]]:
+    return list(filter(None, map(_words, _SENTENCE_END.split(text))))
+
+
 def _ngrams(words: list[str], order: int) -> list[tuple[str, ...]]:
     return list(zip(*(words[start:] for start in range(order)), strict=False))
 
 
-def _ratio(part: int, whole: int) -> float:
+def _mean_and_spread(values: Sequence[float]) -> tuple[float, float]:
+    return (float(np.mean(values)), float(np.std(values))) if values else (0.0, 0.0)
+
+
+def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0

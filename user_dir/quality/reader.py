@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from ..batching import batches
-from .backbone import Backbone, Row
+from .backbone import Backbone, Row, copied
 
 HEAD_PENALTIES = np.logspace(0, 5, 11)
 HEAD_LEARNING_RATE = 1e-3
@@ -41,34 +41,24 @@ class Reader:
 
     @classmethod
     def fit(
-        cls,
-        backbone: Backbone,
-        pretrained: dict[str, Tensor],
-        rows: Sequence[Row],
-        targets: np.ndarray,
-        training: Training,
+        cls, backbone: Backbone, rows: Sequence[Row], targets: np.ndarray, training: Training
     ) -> "Reader":
         """Targets are NaN where they are missing."""
         torch.manual_seed(training.seed)
-        backbone.upper.load_state_dict(pretrained)
         head = nn.Linear(backbone.width, targets.shape[1], device=backbone.device)
-        if backbone.upper:
-            _fine_tune(backbone, head, rows, targets, training)
-        else:
-            _solve(head, backbone.all_vectors(rows).numpy(), targets)
-        return cls(backbone, copied(backbone.upper) | copied(head, "head."))
+        with backbone.borrowed() as upper:
+            if upper:
+                _fine_tune(backbone, head, rows, targets, training)
+            else:
+                _solve(head, backbone.all_vectors(rows).numpy(), targets)
+            return cls(backbone, copied(upper) | copied(head, "head."))
 
     def __call__(self, rows: Sequence[Row]) -> Reading:
-        self.backbone.upper.load_state_dict(self.weights, strict=False)
-        vectors = self.backbone.all_vectors(rows)
+        with self.backbone.borrowed() as upper:
+            upper.load_state_dict(self.weights, strict=False)
+            vectors = self.backbone.all_vectors(rows)
         predictions = vectors @ self.weights["head.weight"].T + self.weights["head.bias"]
         return Reading(vectors.numpy(), predictions.numpy())
-
-
-def copied(module: nn.Module, prefix: str = "") -> dict[str, Tensor]:
-    return {
-        name: each.to("cpu", copy=True) for name, each in module.state_dict(prefix=prefix).items()
-    }
 
 
 @torch.no_grad()
@@ -114,7 +104,6 @@ def _fine_tune(
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-    backbone.upper.requires_grad_(False)
     with torch.no_grad():
         head.weight.mul_(head.weight.new_tensor(spread)[:, None])
         head.bias.mul_(head.bias.new_tensor(spread)).add_(head.bias.new_tensor(mean))

@@ -15,10 +15,17 @@ from sklearn.model_selection import GroupKFold
 
 from ..errors import UserError
 from .backbone import Backbone, Row
-from .estimator import BRANCHES, Estimator, best_long_share, rows_for, tree_inputs, with_blends
+from .estimator import (
+    BRANCHES,
+    Estimator,
+    best_long_share,
+    long_rows,
+    short_rows_and_features,
+    tree_inputs,
+    with_blends,
+)
 from .examples import Columns, Examples
-from .features import plain_features
-from .reader import Reader, Reading, Training, copied
+from .reader import Reader, Reading, Training
 from .trees import Trees
 
 logger = logging.getLogger(__name__)
@@ -55,16 +62,17 @@ def train_estimator(
     training: Training,
 ) -> tuple[Estimator, dict[str, np.ndarray]]:
     """The estimator of all rows, and each stage's out-of-fold predictions."""
-    features, pretrained = plain_features(examples), copied(backbone.upper)
+    logger.info("running the frozen layers")
+    rows_of = {"long": backbone.run_frozen(long_rows(tokenizer, examples, max_length))}
+    rows_of["short"], features = short_rows_and_features(backbone, tokenizer, examples, max_length)
     fit_trees = partial(Trees.fit, seed=training.seed)
-    fit_reader = partial(Reader.fit, backbone, pretrained, training=training)
+    fit_reader = partial(Reader.fit, backbone, training=training)
     readers, trees = {}, {}
     # For each fold, the others' stages without its labels. Its share of the blend comes from them.
     without: list[dict[str, np.ndarray]] = [{} for _ in range(folds.max() + 1)]
     stages = {"length only": _cross_validated(lambda _: features[:, :1], targets, folds, fit_trees)}
     for branch in BRANCHES:
-        logger.info(f"{branch} model: running the frozen layers")
-        rows = backbone.run_frozen(rows_for(branch, tokenizer, examples, max_length))
+        rows = rows_of.pop(branch)
         readings = _Readings(branch, rows, targets, folds, fit_reader)
 
         def inputs(scored: int | None) -> np.ndarray:

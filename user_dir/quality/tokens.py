@@ -1,11 +1,13 @@
-"""text [SEP] contexts, cut to a length."""
+"""A model's inputs: text [SEP] contexts cut to a length, or a long text in windows."""
 
+import math
 from typing import Any
 
 from ..errors import UserError
 from .examples import Examples
 
 Tokens = dict[str, list[int]]  # a model's inputs for one row, without padding
+MATCHED_TOKENS = 4096  # of each context
 
 
 def length_limit(model: Any, wanted: int | None) -> int:
@@ -24,9 +26,7 @@ def tokenize(
     tokenizer: Any, examples: Examples, max_length: int, *, with_contexts: bool
 ) -> list[Tokens]:
     """The last context gives way first, and the text only when no context is left."""
-    backend = tokenizer.backend_tokenizer
-    backend.no_padding()
-    backend.no_truncation()
+    backend = _backend(tokenizer)
     is_pair = with_contexts and bool(examples.contexts[0])
     room = max_length - backend.num_special_tokens_to_add(is_pair)
     texts = backend.encode_batch_fast(examples.texts, add_special_tokens=False)
@@ -42,11 +42,33 @@ def tokenize(
     for text, contexts in zip(texts, examples.contexts, strict=True):
         text = _first(text, room)
         context = _first(context_of[contexts], room - len(text)) if is_pair else None
-        whole = backend.post_process(text, context)
-        rows.append({"input_ids": whole.ids})
-        if "token_type_ids" in tokenizer.model_input_names:
-            rows[-1]["token_type_ids"] = whole.type_ids
+        rows.append(_inputs(tokenizer, backend.post_process(text, context)))
     return rows
+
+
+def windows(tokenizer: Any, texts: list[str], max_length: int) -> list[list[Tokens]]:
+    """Each text in pieces that the model can read."""
+    backend = _backend(tokenizer)
+    room = max_length - backend.num_special_tokens_to_add(False)
+    found = []
+    for text in backend.encode_batch_fast(texts, add_special_tokens=False):
+        count = math.ceil(min(len(text), MATCHED_TOKENS) / room) or 1
+        first = backend.post_process(_first(text, room))
+        found.append([_inputs(tokenizer, each) for each in [first, *first.overflowing][:count]])
+    return found
+
+
+def _backend(tokenizer: Any) -> Any:
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
+    return tokenizer.backend_tokenizer
+
+
+def _inputs(tokenizer: Any, encoding: Any) -> Tokens:
+    has_types = "token_type_ids" in tokenizer.model_input_names
+    return {"input_ids": encoding.ids} | (
+        {"token_type_ids": encoding.type_ids} if has_types else {}
+    )
 
 
 def _first(encoding: Any, length: int) -> Any:

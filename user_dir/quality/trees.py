@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 
 ROUNDS = 300
-WIDE = 100  # columns, from which on each tree sees only a few of them
+WIDE = 200  # columns, from which on each tree sees fewer of them
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Trees:
             "num_leaves": 12,
             "max_bin": 63,
             "min_data_in_leaf": max(min(len(inputs) // 20, 40), 2),
-            "feature_fraction": 0.2 if inputs.shape[1] > WIDE else 0.7,
+            "feature_fraction": 0.2 if inputs.shape[1] > WIDE else 0.4,
             "seed": seed,
             "deterministic": True,
             "force_col_wise": True,

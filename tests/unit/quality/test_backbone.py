@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from priormt.errors import UserError
-from priormt.quality.estimator import load_backbone, rows_for
+from priormt.quality.estimator import load_backbone, long_rows
 from priormt.quality.examples import Examples
 from priormt.quality.tokens import length_limit, tokenize
 from tests.teachers import make_encoder
@@ -24,7 +24,7 @@ def test_kept_states_give_the_plain_models_vector(tmp_path, english, architectur
     make_encoder(tmp_path, english, architecture, num_hidden_layers=6, **settings)
     tokenizer, backbone = load_backbone(str(tmp_path), trained_layers, cpu=True)
     examples = Examples.of_pairs([" ".join(english[:n]) for n in range(9)], english[:9])
-    rows = rows_for("long", tokenizer, examples, length_limit(backbone.model, None))
+    rows = long_rows(tokenizer, examples, length_limit(backbone.model, None))
 
     expected = []
     for row in rows:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,9 @@ def test_no_label_reaches_its_own_folds_predictions(tmp_path, english, trained_l
     estimator.save(tmp_path)
     loaded = Estimator.load(tmp_path, cpu=True)
     np.testing.assert_allclose(loaded.predict(examples), estimator.predict(examples), atol=1e-6)
+    for share in (0.0, 0.5):  # at 0, prediction skips the long model
+        mixed = replace(loaded, long_share=np.array([share, 0.0]))
+        np.testing.assert_array_equal(mixed.predict(examples), mixed.stages(examples)["blend"])
 
 
 def test_two_groups_are_too_few():
@@ -56,4 +61,4 @@ def test_features_are_ratios_that_ignore_the_contexts_length():
     short, long = plain_features(Examples.of_pairs([context, context + " More." * 99], [text] * 2))
     np.testing.assert_array_equal(short, long)
     assert short[0] == 6
-    assert short[-5:] == pytest.approx([4 / 6, 3 / 5, 2 / 4, 1, 1 / 6])
+    assert short[-8:] == pytest.approx([3 / 4, 0, 4 / 6, 3 / 5, 2 / 4, 0, 1, 1 / 6])
