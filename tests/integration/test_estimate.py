@@ -41,7 +41,7 @@ def test_predictions_follow_the_rows_and_the_ratings(folder):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--text txt --target rating", "it has source, text, rating"),
+        ("--text txt --target rating", "its first row has source, text, rating"),
         ("--text text --target source", "row 2 below the header"),
         ("--text text --target rating --feature rating", "both a target and an input"),
     ],

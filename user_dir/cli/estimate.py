@@ -49,7 +49,7 @@ def train(
 ) -> None:
     """Train an estimator, and report each stage's out-of-fold error."""
     from ..quality import check_installed
-    from ..quality.examples import Columns, Examples, numbers
+    from ..quality.examples import Columns, rated_examples
 
     check_installed()
     columns = Columns(text, context or [], feature or [], list(dict.fromkeys(target)))
@@ -58,7 +58,7 @@ def train(
     if frozen and trained_layers:
         raise UserError("give either --frozen or --trained-layers, not both")
     rated = read_table(table, encoding)
-    examples, targets = Examples.of_table(rated, columns), numbers(rated, columns.targets)
+    examples, targets = rated_examples(rated, columns)
     # Without --group, at least the ratings of one and the same text stay together.
     groups = [cell.strip() for cell in rated.column(group or text)]
 
@@ -121,16 +121,14 @@ def test(folder: Folder, table: TableFile, cpu: Cpu = False, encoding: Encoding 
     from ..quality import check_installed
 
     check_installed()
-    if not (rows := read_table(table, encoding)).rows:
-        raise UserError(f"{table} has no rows; give a table of ratings")
+    rated = read_table(table, encoding)
     from ..quality.estimator import Estimator
-    from ..quality.examples import Examples, numbers
+    from ..quality.examples import rated_examples
     from ..quality.report import report
 
     estimator = Estimator.load(folder, cpu=cpu)
-    names = estimator.columns.targets
-    targets = numbers(rows, names)
-    print_rows(report(estimator.stages(Examples.of_table(rows, estimator.columns)), targets, names))
+    examples, targets = rated_examples(rated, estimator.columns)
+    print_rows(report(estimator.stages(examples), targets, estimator.columns.targets))
 
 
 def _cell(prediction: float) -> str:

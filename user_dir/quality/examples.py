@@ -1,6 +1,7 @@
 """From a table's cells to what the estimator reads."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,17 +53,33 @@ class Examples:
         )
 
 
+def rated_examples(table: Table, columns: Columns) -> tuple[Examples, np.ndarray]:
+    """With their ratings [rows, targets], which are NaN where they are missing."""
+    examples, ratings = Examples.of_table(table, columns), numbers(table, columns.targets)
+    is_rated = ~np.isnan(ratings)
+    for name, column in zip(columns.targets, is_rated.T, strict=True):
+        if not column.any():
+            raise UserError(f"{table.origin} has no rating under {name}; give a table of ratings")
+    last = np.flatnonzero(is_rated.any(1))[-1]
+    if not (examples.texts[last] or any(examples.contexts[last])):
+        raise UserError(
+            f"{table.origin}, row {last + 1} below the header: ratings without any text at the "
+            "end look like a total; delete that row, or move it up if it is a real one"
+        )
+    return examples, ratings
+
+
 def numbers(table: Table, names: Sequence[str]) -> np.ndarray:
     values = np.full((len(table.rows), len(names)), math.nan)
     for column, name in enumerate(names):
         for row, cell in enumerate(table.column(name)):
             if cell.strip().lower() in MISSING:
                 continue
+            number = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+            if table.separator == ";":  # spreadsheets write those where the decimal mark is a comma
+                number = number.replace(",", ".")
             try:
-                # Spreadsheets write semicolons where the comma is the decimal mark.
-                values[row, column] = float(
-                    cell.replace(",", ".") if table.separator == ";" else cell
-                )
+                values[row, column] = float(number)
             except ValueError:
                 values[row, column] = math.inf
             if not math.isfinite(values[row, column]):

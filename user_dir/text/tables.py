@@ -34,7 +34,7 @@ class Table:
             raise UserError(f"{self.origin} has two columns named {name}; rename one")
         if name not in names:
             real = ", ".join(map(str.strip, self.header))
-            raise UserError(f"{self.origin} has no column {name}; it has {real}")
+            raise UserError(f"{self.origin} has no column {name}; its first row has {real}")
         return names.index(name)
 
     def column(self, name: str) -> list[str]:

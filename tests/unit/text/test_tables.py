@@ -58,5 +58,5 @@ def test_a_column_name_may_differ_in_case(tmp_path):
 
 
 def test_a_wrong_column_name_lists_the_real_ones(tmp_path):
-    with pytest.raises(UserError, match="no column c; it has a, b"):
+    with pytest.raises(UserError, match="no column c; its first row has a, b"):
         read(tmp_path, "a, b\n").column("c")
