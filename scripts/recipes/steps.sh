@@ -48,6 +48,8 @@ prepare() {
   fi
 }
 
+limits() { grep -oE -- '--(max-update|max-epoch|patience|stop-time-hours)[ =][0-9.]+' <<<"$1"; }
+
 # train DATA_BIN RUN [fairseq-train flags]
 train() {
   local data=$1 run=$2
@@ -57,6 +59,11 @@ train() {
     --best-checkpoint-metric bleu --no-epoch-checkpoints --log-format simple "$@"
   )
   if [[ -f $run/trained && $(<"$run/trained") == "$*" ]]; then return; fi
+  # fairseq would find nothing left to do, and the old model would pass for the new one.
+  if [[ -f $run/trained && $(limits "$(<"$run/trained")") == "$(limits "$*")" ]]; then
+    echo "error: $run has finished with other flags; choose another folder, or raise --max-update" >&2
+    exit 1
+  fi
   mkdir -p "$run"
   rm -f "$run/trained" "$run/test.out"
   show "${command[@]}"

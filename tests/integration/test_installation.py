@@ -39,6 +39,8 @@ def test_the_quick_start_runs_the_whole_job_and_can_be_run_again(teacher, tmp_pa
     assert "BLEU" in first and "chrF" in first
     assert shell(*command, cwd=tmp_path).splitlines()[-3:] == first.splitlines()[-3:]
     assert (folder / "checkpoints/checkpoint_last.pt").stat().st_mtime == trained
+    with pytest.raises(AssertionError, match="has finished with other flags"):
+        shell(*command, "--prior-lambda", "0", cwd=tmp_path)
     reference = folder / "data-bin/raw/test.en"
     scores = shell(ROOT / "scripts/score.sh", reference, reference, "--json", cwd=tmp_path)
     assert json.loads(scores)["bleu"] == pytest.approx(100)
