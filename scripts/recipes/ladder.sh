@@ -17,8 +17,8 @@ prepare "$out/data-bin" -s ja -t en --lm "$teacher" \
 
 # 8 epochs of the whole corpus; a part of it gets more epochs but fewer updates.
 schedule=(--max-update $((519 + 2985 * pairs / 50000)) "${@:5}")
-preset=("${small_preset[@]}") width=256 lambda=0.3
-if ((pairs <= 10000)); then preset=("${narrow_preset[@]}") width=128 lambda=0.5; fi
+preset=("${small_preset[@]}") width=256
+if ((pairs <= 10000)); then preset=("${narrow_preset[@]}") width=128; fi
 stock=(--arch transformer --criterion label_smoothed_cross_entropy --share-decoder-input-output-embed)
 for side in encoder decoder; do
   stock+=(--$side-layers 3 --$side-embed-dim $width --$side-ffn-embed-dim $((2 * width)))
@@ -32,7 +32,7 @@ for rung in ${RUNGS:-stock absolute relative prior}; do
   stock) flags=("${stock[@]}") ;;
   absolute) flags=(--prior-lambda 0 --positions absolute) ;;
   relative) flags=(--prior-lambda 0) ;;
-  prior) flags=(--prior-lambda "$lambda") ;;
+  prior) flags=(--prior-lambda 0.3) ;;
   esac
   outputs=
   for seed in $seeds; do

@@ -36,7 +36,7 @@ TEACHER_STATES = "teacher_states"  # the sample's key for what the task attaches
 class LMPriorConfig(FairseqDataclass):
     label_smoothing: float = field(default=0.0, metadata={"help": "as in fairseq's criterion"})
     prior_lambda: float = field(
-        default=0.5, metadata={"help": "weight of the KL term; 0 loads no teacher"}
+        default=0.3, metadata={"help": "weight of the KL term; 0 loads no teacher"}
     )
     prior_tau: float = field(default=2.0, metadata={"help": "temperature of both distributions"})
     prior_kl: Direction = field(
