@@ -35,6 +35,7 @@ def plain_features(examples: Examples) -> np.ndarray:
 
 def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -> list[float]:
     lengths = [len(sentence) for sentence in _sentences(text)]
+    mean_length, length_spread = _mean_and_spread(lengths)
     return [
         len(words),
         len(text),
@@ -47,7 +48,7 @@ def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -
         _ratio(sum(word not in _english() for word in words), len(words)),
         _ratio(len(_content(words)), len(words)),
         *_mean_and_spread([math.log1p(_english()[word]) for word in words if word in _english()]),
-        _ratio(*reversed(_mean_and_spread(lengths))),
+        _ratio(length_spread, mean_length),
         _ratio(max(lengths, default=0), len(words)),
     ]
 
