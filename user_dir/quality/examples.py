@@ -1,7 +1,6 @@
 """From a table's cells to what the estimator reads."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,8 @@ from ..errors import UserError
 from ..text.tables import Table
 
 MISSING = ("", "na", "n/a", "nan", "null", "none")
+# float() reads full-width digits, but not these marks.
+_ASCII_MARKS = str.maketrans("．，＋－\N{MINUS SIGN}", ".,+--")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def numbers(table: Table, names: Sequence[str]) -> np.ndarray:
         for row, cell in enumerate(table.column(name)):
             if cell.strip().lower() in MISSING:
                 continue
-            number = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+            number = cell.translate(_ASCII_MARKS)
             if table.separator == ";":  # spreadsheets write those where the decimal mark is a comma
                 number = number.replace(",", ".")
             try:

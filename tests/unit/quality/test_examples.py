@@ -18,6 +18,11 @@ def test_ratings_are_read_as_people_type_them():
     np.testing.assert_array_equal(ratings[:, 0], [-1.5, 0.5, 2.5, np.nan, 0, np.nan])
 
 
+def test_a_superscript_is_not_taken_for_a_digit():
+    with pytest.raises(UserError, match="write a number"):
+        rated_examples(table("a;b;10²"), COLUMNS)
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
