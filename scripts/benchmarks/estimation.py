@@ -25,9 +25,8 @@ def plain_loop(estimator: Estimator, examples: Examples) -> None:
     """The encoder passes alone, without matching and trees, and with long contexts cut short."""
     backbone = estimator.backbone
     for start in range(0, len(examples), BATCH):
-        texts, contexts = (
-            each[start : start + BATCH] for each in (examples.texts, examples.contexts)
-        )
+        texts = examples.texts[start : start + BATCH]
+        contexts = examples.contexts[start : start + BATCH]
         passes: list[tuple[list[str], ...]] = [(texts,)] * (2 if backbone.upper else 1)
         passes += [(list(column),) for column in zip(*contexts, strict=True)]
         if estimator.long_share.any():
@@ -46,10 +45,8 @@ def plain_loop(estimator: Estimator, examples: Examples) -> None:
 
 def main(folder: str, table: str, count: str, candidates: str = "1") -> None:
     estimator = Estimator.load(Path(folder), cpu=False)
-    everything, rows = (
-        Examples.of_table(read_table(Path(table)), estimator.columns),
-        np.arange(int(count)),
-    )
+    everything = Examples.of_table(read_table(Path(table)), estimator.columns)
+    rows = np.arange(int(count))
     examples = replace(everything[rows], contexts=everything[rows // int(candidates)].contexts)
     seconds = []
     for way in (plain_loop, Estimator.predict):

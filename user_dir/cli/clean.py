@@ -54,7 +54,7 @@ def clean(
         write_pairs(paths, compress(pairs, kept))
         scores = (f"{verdict.score:.6g}" for verdict in verdicts)
         rows = zip(count(1), scores, reasons, map(int, kept))
-        save_tsv(folder / "scores.tsv", ("line", "score", "reason", "kept"), rows)
+        save_tsv(folder / "scores.tsv", [("line", "score", "reason", "kept"), *rows])
         settings = {"threshold": threshold, "classifier": vars(classifier)}
         save_settings(folder / "clean.json", "clean", settings)
     faults = "".join(

@@ -85,10 +85,10 @@ def train(
         )
         trained.save(folder)
         summary = report(stages, targets, columns.targets)
-        save_tsv(folder / "report.tsv", summary[0], summary[1:])
+        save_tsv(folder / "report.tsv", summary)
         pairs = enumerate(zip(assigned, stages["blend"], strict=True), start=1)
         rows = ([row, fold, *map(_cell, values)] for row, (fold, values) in pairs)
-        save_tsv(folder / "out-of-fold.tsv", ["row", "fold", *columns.predictions], rows)
+        save_tsv(folder / "out-of-fold.tsv", [["row", "fold", *columns.predictions], *rows])
     print_rows(summary)
 
 

@@ -26,15 +26,18 @@ def plain_features(examples: Examples) -> np.ndarray:
     for text, contexts in zip(examples.texts, examples.contexts, strict=True):
         words = _words(text)
         ngrams = [_ngrams(words, order) for order in ORDERS]
-        row = _of_text(text, words, ngrams)
+        sentences = list(filter(None, map(_words, _SENTENCE_END.split(text))))
+        row = _of_text(text, words, ngrams, sentences)
         for context in contexts:
-            row += _against_context(text, words, ngrams, context)
+            row += _against_context(text, words, ngrams, sentences, context)
         rows.append(row)
     return np.c_[np.array(rows), examples.extras]
 
 
-def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -> list[float]:
-    lengths = [len(sentence) for sentence in _sentences(text)]
+def _of_text(
+    text: str, words: list[str], ngrams: list[list[tuple[str, ...]]], sentences: list[list[str]]
+) -> list[float]:
+    lengths = list(map(len, sentences))
     mean_length, length_spread = _mean_and_spread(lengths)
     return [
         len(words),
@@ -54,7 +57,11 @@ def _of_text(text: str, words: list[str], ngrams: list[list[tuple[str, ...]]]) -
 
 
 def _against_context(
-    text: str, words: list[str], ngrams: list[list[tuple[str, ...]]], context: str
+    text: str,
+    words: list[str],
+    ngrams: list[list[tuple[str, ...]]],
+    sentences: list[list[str]],
+    context: str,
 ) -> list[float]:
     joined, known = _read_context(context)
     quotations = [" ".join(_words(quotation)) for quotation in _QUOTATION.findall(text)]
@@ -63,7 +70,7 @@ def _against_context(
     def overlap(ngrams: list[tuple[str, ...]]) -> float:
         return _ratio(sum(map(known.__contains__, ngrams)), len(ngrams))
 
-    is_copied = [overlap(_ngrams(each, ORDERS[-1])) > 0.5 for each in _sentences(text)]
+    is_copied = [overlap(_ngrams(each, ORDERS[-1])) > 0.5 for each in sentences]
     return [
         overlap(_ngrams(_content(words), 1)),
         _ratio(sum(is_copied), len(is_copied)),
@@ -92,10 +99,6 @@ def _words(text: str) -> list[str]:
 
 def _content(words: list[str]) -> list[str]:
     return [word for word in words if word not in ENGLISH_STOP_WORDS]
-
-
-def _sentences(text: str) -> list[list[str]]:
-    return list(filter(None, map(_words, _SENTENCE_END.split(text))))
 
 
 def _ngrams(words: list[str], order: int) -> list[tuple[str, ...]]:

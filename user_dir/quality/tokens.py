@@ -65,10 +65,10 @@ def _backend(tokenizer: Any) -> Any:
 
 
 def _inputs(tokenizer: Any, encoding: Any) -> Tokens:
-    has_types = "token_type_ids" in tokenizer.model_input_names
-    return {"input_ids": encoding.ids} | (
-        {"token_type_ids": encoding.type_ids} if has_types else {}
-    )
+    inputs = {"input_ids": encoding.ids}
+    if "token_type_ids" in tokenizer.model_input_names:
+        inputs["token_type_ids"] = encoding.type_ids
+    return inputs
 
 
 def _first(encoding: Any, length: int) -> Any:

@@ -63,7 +63,7 @@ class Simulation:
 
     def run(self, strategies: Sequence[Strategy], seed: int, folder: Path) -> list[list[str]]:
         """Writes the pairs bought for each budget, a plot, and the table that it returns."""
-        pool, curves, rows = self.meter.pool, {}, []
+        pool, curves, rows = self.meter.pool, {}, [HEADER]
         for strategy in dict.fromkeys(strategies):
             name = strategy.value
             logger.info(f"buying with {name}")
@@ -77,9 +77,9 @@ class Simulation:
                 rows.append([name, *counts, *(f"{share:.2f}" for share in shares)])
                 if words and self.translate:
                     self._write(folder / f"{name}.{words}", purchases[:items], answers[:items])
-        save_tsv(folder / "coverage.tsv", HEADER, rows)
+        save_tsv(folder / "coverage.tsv", rows)
         _plot_coverage(curves, folder / "coverage.png")
-        return [HEADER, *rows]
+        return rows
 
     def _write(self, prefix: Path, purchases: list[Purchase], answers: list[str]) -> None:
         pairs = zip(map(self.meter.pool.phrase, purchases), answers, strict=True)

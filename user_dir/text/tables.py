@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -49,9 +48,9 @@ def write_rows(file: IO[str], rows: Iterable[Sequence[object]], separator: str =
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
 
 
-def save_tsv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def save_tsv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     with create_text_file(path) as file:
-        write_rows(file, chain([header], rows))
+        write_rows(file, rows)
 
 
 def read_table(path: Path, encoding: str = "utf-8") -> Table:
