@@ -15,8 +15,7 @@ for language in ja en; do head -n "$pairs" "$text/train.$language" >"$out/train.
 prepare "$out/data-bin" -s ja -t en --lm "$teacher" \
   --trainpref "$out/train" --validpref "$text/dev" --testpref "$text/test"
 
-# 8 epochs of the whole corpus; a part of it gets more epochs but fewer updates.
-schedule=(--max-update $((519 + 2985 * pairs / 50000)) "${@:5}")
+schedule=(--max-update "$(updates_for "$pairs")" "${@:5}")
 preset=("${small_preset[@]}") width=256
 if ((pairs <= 10000)); then preset=("${narrow_preset[@]}") width=128; fi
 stock=(--arch transformer --criterion label_smoothed_cross_entropy --share-decoder-input-output-embed)

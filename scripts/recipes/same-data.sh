@@ -9,7 +9,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/steps.sh"
 text=${1:?name the folder of small_parallel_enja} ladder=${2:?name the ladder folder}
 out=${3:?name an output folder} data=$2/data-bin
 steps=${*:4}
-flags=("${narrow_preset[@]}" --prior-lambda 0 --max-update 1116)
+flags=("${narrow_preset[@]}" --prior-lambda 0 --max-update "$(updates_for 10000)")
 
 once "$out/mono.ja" sed -n 10001,30000p "$text/train.ja"
 once "$out/mono.en" sed -n 30001,50000p "$text/train.en"

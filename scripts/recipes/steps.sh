@@ -15,6 +15,9 @@ narrow_preset=(
 )
 teacher=${LM:-HuggingFaceTB/SmolLM2-135M}
 
+# updates_for PAIRS of small_parallel_enja: 8 epochs of the whole, and more of a part.
+updates_for() { echo $((519 + 2985 * $1 / 50000)); }
+
 show() {
   printf '\n$'
   printf ' %q' "$@"

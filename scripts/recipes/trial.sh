@@ -6,5 +6,5 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/steps.sh"
 data=${1:?name a prepared folder} out=${2:?name an output folder}
 
-train "$data" "$out" "${narrow_preset[@]}" --prior-lambda 0.3 --max-update 1116 "${@:3}"
+train "$data" "$out" "${narrow_preset[@]}" --prior-lambda 0.3 --max-update "$(updates_for 10000)" "${@:3}"
 grep '| valid |' "$out/train.log" | tail -n 1 | tee "$out/dev.txt"
