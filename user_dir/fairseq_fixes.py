@@ -26,6 +26,7 @@ from fairseq.distributed import utils as distributed_utils
 from fairseq.file_io import PathManager
 from fairseq.models.ema.ema import EMA
 from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+from fairseq.ngram_repeat_block import NGramRepeatBlock
 from fairseq.optim import adam
 from fairseq.trainer import Trainer
 
@@ -228,6 +229,21 @@ def mend_batching() -> None:
         batches = list(split(indices, *args, **options)) if len(indices) else []
         rest = np.asarray(indices[sum(map(len, batches)) :])
         return [*batches, rest] if len(rest) else batches
+
+
+# Search
+
+
+@_wrap(NGramRepeatBlock, "_no_repeat_ngram")
+def _(_block: object, blocker: Any, tokens: Any, log_probs: Any, *sizes: int) -> Any:
+    """fairseq-fixed takes the padding for the latest tokens, and so blocks nothing."""
+    size, step = blocker.no_repeat_ngram_size, sizes[-1]
+    if step >= size:
+        output = tokens[:, 1 : step + 1]  # after the opening </s>
+        ngrams, latest = output.unfold(1, size, 1), output[:, None, step - size + 1 :]
+        rows, starts = (ngrams[..., :-1] == latest).all(2).nonzero(as_tuple=True)
+        log_probs[rows, ngrams[rows, starts, -1]] = -torch.inf
+    return log_probs
 
 
 # Speed

@@ -28,6 +28,17 @@ def test_every_way_of_decoding_gives_the_same_readable_text(
     assert run(*generate(data, checkpoint, "--post-process sentencepiece")).records("D") == expected
 
 
+def test_every_way_of_decoding_blocks_repeats(generated, data, checkpoint, exported, japanese):
+    def has_repeats(output):
+        return any(len(set(line.split())) < len(line.split()) for line in output.records("H"))
+
+    flags = "--beam 1 --no-repeat-ngram-size 1"
+    blocked = run(*generate(data, checkpoint, flags))
+    assert has_repeats(generated) and not has_repeats(blocked)
+    for model in (checkpoint, exported):
+        assert translate(model, japanese, *flags.split()) == blocked.records("D")
+
+
 def test_scoring_a_reference_reproduces_the_searchs_score(generated, data, checkpoint):
     forced = run(*generate(data, checkpoint, "--score-reference"))
     rows = zip(*(run.records(kind) for run in (generated, forced) for kind in "DP"), strict=True)

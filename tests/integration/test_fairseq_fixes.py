@@ -9,8 +9,10 @@ import os
 import shutil
 
 import pytest
+import torch
 from fairseq import checkpoint_utils
 from fairseq.file_io import PathManager
+from fairseq.ngram_repeat_block import NGramRepeatBlock
 
 import priormt.fairseq_fixes  # noqa: F401
 from priormt.checkpoints import read_checkpoint
@@ -132,3 +134,17 @@ def test_the_moving_average_keeps_a_stock_models_final_norms(data, tmp_path):
     assert "--ema-decay" in refusal(
         "priormt", "average", tmp_path, "--ema", "--out", tmp_path / "e.pt"
     )
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_exactly_the_tokens_that_would_repeat_an_ngram_are_blocked(size):
+    pad, end, rows, types = 1, 2, 6, 7
+    words = torch.randint(4, types, (rows, 30), generator=torch.Generator().manual_seed(1))
+    tokens = torch.full((rows, 40), pad)
+    tokens[:, 0] = end
+    for step in range(30):
+        tokens[:, 1 : step + 1] = words[:, :step]
+        log_probs = NGramRepeatBlock(size)(tokens, torch.zeros(rows, types), 2, 3, step)
+        for output, row in zip(words[:, :step].tolist(), log_probs, strict=True):
+            seen = [output[start : start + size] for start in range(step - size + 1)]
+            assert row.isinf().tolist() == [[*output, new][-size:] in seen for new in range(types)]

@@ -26,11 +26,11 @@ def ensemble(
 
     from ..decoding.checkpoint import CheckpointSearch
     from ..decoding.ensemble import Ensemble, perplexity
-    from ..decoding.translator import encoded_pairs
+    from ..decoding.translator import SearchOptions, encoded_pairs
     from ..linear import likeliest_weights
 
     equal = [1 / len(checkpoints)] * len(checkpoints)
-    search = CheckpointSearch(Ensemble(checkpoints, equal), None, beam=1, length_penalty=1, cpu=cpu)
+    search = CheckpointSearch(Ensemble(checkpoints, equal), None, SearchOptions(beam=1), cpu=cpu)
     dev = read_parallel(fit, search.text.languages, encoding)
     log_probs = search.log_probs_of_each(encoded_pairs(search.text, *dev))
     weights = likeliest_weights(log_probs)

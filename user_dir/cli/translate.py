@@ -14,6 +14,9 @@ def translate(
     model: Model,
     beam: Beam = 5,
     lenpen: LengthPenalty = 1.0,
+    no_repeat_ngram_size: Annotated[
+        int, Option(min=0, help="No run of this many subwords comes twice; 6 stops most loops.")
+    ] = 0,
     source: Input = STDIN,
     encoding: Encoding = "utf-8",
     cpu: Cpu = False,
@@ -36,7 +39,14 @@ def translate(
     from ..decoding import Translator
 
     text = _stock_text(model, data, source_spm, target_spm)
-    translator = Translator(model, beam=beam, length_penalty=lenpen, cpu=cpu, text=text)
+    translator = Translator(
+        model,
+        beam=beam,
+        length_penalty=lenpen,
+        no_repeat_ngram_size=no_repeat_ngram_size,
+        cpu=cpu,
+        text=text,
+    )
     lines = read_lines(source, encoding)
     by_line = line_buffered or (source == STDIN and sys.stdin.isatty())
     results = (

@@ -20,7 +20,7 @@ from ..tasks.translation import PriorTranslationConfig, PriorTranslationTask
 from ..text.pipeline import TextPipeline
 from .ensemble import Ensemble
 from .members import load_mixture
-from .translator import Symbols
+from .translator import SearchOptions, Symbols
 
 
 def task_for(checkpoint: Path, text: TextPipeline | None, *, cpu: bool) -> PriorTranslationTask:
@@ -32,13 +32,7 @@ def task_for(checkpoint: Path, text: TextPipeline | None, *, cpu: bool) -> Prior
 
 class CheckpointSearch:
     def __init__(
-        self,
-        ensemble: Ensemble,
-        text: TextPipeline | None,
-        *,
-        beam: int,
-        length_penalty: float,
-        cpu: bool,
+        self, ensemble: Ensemble, text: TextPipeline | None, options: SearchOptions, *, cpu: bool
     ) -> None:
         self._task = task_for(ensemble.checkpoints[0], text, cpu=cpu)
         self._mixture = mixture = load_mixture(ensemble, self._task)
@@ -46,9 +40,14 @@ class CheckpointSearch:
         if len(set(ensemble.weights)) > 1:
             for model, log_weight in zip(mixture.models, mixture.log_weights.tolist(), strict=True):
                 _shift_log_probs(model, log_weight + math.log(len(mixture.models)))
-        options = Namespace(beam=beam, lenpen=length_penalty, max_len_b=0)
-        self._generator = self._task.build_generator(mixture.models, options)
-        self._beam = beam
+        flags = Namespace(
+            beam=options.beam,
+            lenpen=options.length_penalty,
+            no_repeat_ngram_size=options.no_repeat_ngram_size,
+            max_len_b=0,
+        )
+        self._generator = self._task.build_generator(mixture.models, flags)
+        self._beam = options.beam
         self._tokens_at_once = 6_000 if self._task.device.type == "cpu" else 50_000
 
     def __call__(self, sources: list[Symbols], n_best: int) -> list[list[Symbols]]:

@@ -11,13 +11,14 @@ from ..errors import UserError, first_line
 from ..storage import check_format
 from ..text.pipeline import TextPipeline
 from ..text.symbols import PAD
+from .translator import SearchOptions
 
 FORMAT = 1
 MARKER = "export.json"
 
 
 class ExportedSearch:
-    def __init__(self, folder: Path, *, beam: int, length_penalty: float, cpu: bool) -> None:
+    def __init__(self, folder: Path, options: SearchOptions, *, cpu: bool) -> None:
         if not (folder / MARKER).exists():
             raise UserError(
                 f"{folder} is not an exported model; name a checkpoint file, or a folder that "
@@ -27,11 +28,15 @@ class ExportedSearch:
             json.loads((folder / MARKER).read_bytes())["format"], newest=FORMAT, what=folder
         )
         self.text = TextPipeline.load(folder)
-        self._options = {"beam_size": beam, "length_penalty": length_penalty}
+        self._options = {
+            "beam_size": options.beam,
+            "length_penalty": options.length_penalty,
+            "no_repeat_ngram_size": options.no_repeat_ngram_size,
+        }
 
         on_gpu = not cpu and ctranslate2.get_cuda_device_count() > 0
         # Small batches, each on a core of its own, beat large ones on all cores.
-        self._tokens_at_once = (50_000 if on_gpu else 3_000) // beam
+        self._tokens_at_once = (50_000 if on_gpu else 3_000) // options.beam
         try:
             self._translator = ctranslate2.Translator(
                 str(folder),

@@ -17,6 +17,13 @@ CHARACTERS_AT_ONCE = 100_000  # read ahead to batch by length; bounds the memory
 Symbols = list[str]  # of a dictionary, without </s>
 
 
+@dataclass(frozen=True)
+class SearchOptions:
+    beam: int
+    length_penalty: float = 1.0
+    no_repeat_ngram_size: int = 0  # 0 allows any repetition
+
+
 class Search(Protocol):
     text: TextPipeline
 
@@ -48,26 +55,24 @@ class Translator:
         *,
         beam: int = 5,
         length_penalty: float = 1.0,
+        no_repeat_ngram_size: int = 0,
         cpu: bool = False,
         text: TextPipeline | None = None,
     ) -> None:
         self._name, self._length_penalty = model, length_penalty
+        options = SearchOptions(beam, length_penalty, no_repeat_ngram_size)
         self._search: Search
         if Path(model).is_dir():
             from .exported import ExportedSearch
 
-            self._search = ExportedSearch(
-                Path(model), beam=beam, length_penalty=length_penalty, cpu=cpu
-            )
+            self._search = ExportedSearch(Path(model), options, cpu=cpu)
         else:
             from .ensemble import Ensemble
 
             ensemble = Ensemble.named(model)  # a wrong name is refused before the slow import
             from .checkpoint import CheckpointSearch
 
-            self._search = CheckpointSearch(
-                ensemble, text, beam=beam, length_penalty=length_penalty, cpu=cpu
-            )
+            self._search = CheckpointSearch(ensemble, text, options, cpu=cpu)
         self.text = self._search.text
 
     def check_languages(self, languages: tuple[str, str]) -> None:
