@@ -78,11 +78,13 @@ train() {
 
 best() { echo "$1/checkpoints/checkpoint_best.pt"; }
 
-# evaluate DATA_BIN RUN TARGET_LANGUAGE [priormt score flags]
+# evaluate DATA_BIN RUN TARGET_LANGUAGE [priormt score flags]; fairseq-generate gets search_flags.
+search_flags=()
 evaluate() {
   local data=$1 run=$2 reference=$1/raw/test.$3
   shift 3
-  once "$run/test.out" fairseq-generate "$data" --user-dir "$root/user_dir" --path "$(best "$run")"
+  once "$run/test.out" fairseq-generate "$data" --user-dir "$root/user_dir" --path "$(best "$run")" \
+    ${search_flags[@]+"${search_flags[@]}"}
   echo
   awk -F'\t' '/^S-[0-4]\t/ { print "source:    " $2 }
     /^T-[0-4]\t/ { print "reference: " $2 }
